@@ -1,0 +1,82 @@
+"""What the engine is told about the cluster and about a job's past."""
+
+from enum import StrEnum
+
+from cluster.nodespec.spec import NodeSpec
+from cluster.resources.booking import Booking
+from cluster.value import Value
+from scheduling.jobspec.spec import JobKey
+
+
+class NodeStatus(StrEnum):
+    """Only a ready node takes new work."""
+
+    READY = "ready"
+    INELIGIBLE = "ineligible"
+    SET_ASIDE = "set_aside"
+    DRAINING = "draining"
+    LOST = "lost"
+
+
+class Node(Value, frozen=True):
+    spec: NodeSpec
+    status: NodeStatus = NodeStatus.READY
+
+
+class Phase(StrEnum):
+    """An allocation that has ended is not in the snapshot at all."""
+
+    WANTED = "wanted"
+    STOPPING = "stopping"  # A successor may reserve what it holds.
+    LOST = "lost"  # It is replaced, and keeps what it holds.
+
+
+class Owner(Value, frozen=True):
+    """The group, as of one job version, that allocations belong to. They share one of these."""
+
+    job: JobKey
+    family: JobKey
+    group: str
+    priority: int = 50
+    runtime: str = ""
+    digest: str = ""
+    foreign: bool = False  # Something else placed it, so it is never stopped.
+
+
+class Allocation(Value, frozen=True, gc=False):
+    id: int
+    owner: Owner
+    index: int
+    node: str
+    booking: Booking
+    phase: Phase = Phase.WANTED
+    healthy: bool = False  # A rollout or a migration waits for this.
+    canary: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner.job}/{self.owner.group}[{self.index}]"
+
+
+class Reservation(Value, frozen=True):
+    """Room kept for a job that has waited long, from every job of no higher priority."""
+
+    job: JobKey
+    priority: int
+    nodes: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()  # Cluster-wide ones.
+
+
+# One instance of a group: its index, or for a system job its node's name.
+Slot = tuple[str, int | str]
+
+
+class Progress(Value, frozen=True):
+    """How far a job has come. The default suits one that has never run."""
+
+    settled: frozenset[Slot] = frozenset()  # Completed, failed for good, or backing off.
+    failed_on: dict[Slot, str] = {}  # The node that a retry should keep away from.
+    promoted: bool = False  # The canaries of this version have been accepted.
+    halted: bool = False  # The rollout has failed or is paused: replace nothing more.
+    moves: dict[int, str] = {}  # A rebalance: allocation id to its new node.
+    at_once: bool = False  # Skip the waits of a rollout or a drain, to see where it ends.
