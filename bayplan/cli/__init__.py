@@ -1,0 +1,31 @@
+"""The `bayplan` command.
+
+Each command imports what is heavy (Django, NumPy, the HCL parser, httpx) when it runs, so that
+`bayplan --help` answers at once.
+"""
+
+import sys
+
+import typer
+
+from cluster.problems import InvalidInput
+
+app = typer.Typer(
+    help="A cluster scheduler with a planner in the browser.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "-help", "--help"]},
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except InvalidInput as refusal:
+        sys.exit(str(refusal))
