@@ -1,0 +1,1 @@
+"""The server's side of execution: executors' sockets, usage, logs and liveness."""

@@ -1,0 +1,121 @@
+"""Messages between web processes, over the channel layer.
+
+Nobody keeps track of which process holds a node's socket. A request goes to all of them, and the
+one that holds it answers. Requests are leases, repeated for as long as they are wanted, so they
+outlive a lost message, an agent that moves to another process, and a reader that vanishes.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from channels.exceptions import ChannelFull
+from channels.layers import get_channel_layer
+from msgspec import msgpack
+from redis import RedisError
+
+from cluster.agent.protocol import LogChunk, ReadLog, Sample
+from cluster.value import Value
+
+GATEWAYS = "gateways"
+RENEW_S = 1.0
+LEASE_S = 5.0
+
+
+class Note(Value, frozen=True, tag=True):
+    """A message that only web processes exchange."""
+
+
+class Watching(Note, frozen=True):
+    """Answered with each of the node's samples."""
+
+    node: str
+    reply_to: str
+
+
+class Reading(Note, frozen=True):
+    """Answered with `LogChunk`s, and with `Held` each time that it is repeated."""
+
+    node: str
+    reply_to: str
+    read: ReadLog
+
+
+class Connected(Note, frozen=True):
+    """These nodes have a new socket in one process, so the others close theirs."""
+
+    nodes: tuple[str, ...]
+    process: str
+
+
+class Held(Note, frozen=True):
+    """The node's agent is connected, and has been asked."""
+
+
+class Paused(Note, frozen=True):
+    """One request's share of the log has been sent. The reader asks again when it is ready."""
+
+    request: str
+
+
+Envelope = Watching | Reading | Connected | Held | Paused | Sample | LogChunk
+_decode = msgpack.Decoder(Envelope).decode
+
+
+async def broadcast(note: Watching | Reading | Connected) -> None:
+    with suppress(RedisError):  # As good as lost on the way, which every note may be.
+        await get_channel_layer().group_send(GATEWAYS, _wrapped(note))
+
+
+async def reply(channel: str, answer: Held | Paused | Sample | LogChunk) -> None:
+    with suppress(RedisError, ChannelFull):
+        await get_channel_layer().send(channel, _wrapped(answer))
+
+
+def _wrapped(envelope: Envelope) -> dict[str, Any]:
+    return {"type": "gateway", "body": msgpack.encode(envelope)}
+
+
+class Mailbox:
+    """A channel that can be waited on with a deadline.
+
+    The Redis layer takes a cancelled `receive` for the end of the channel, so a task of its own
+    does the receiving.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+
+    async def pump(self) -> None:
+        layer = get_channel_layer()
+        while True:
+            self._queue.put_nowait(await layer.receive(self.name))
+
+    async def message(self) -> dict[str, Any]:
+        return await self._queue.get()
+
+    async def envelope(self, until: float | None = None) -> Envelope | None:
+        """The next one, or None once the event loop's clock has reached `until`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(until):
+                envelope: Envelope = _decode((await self.message())["body"])
+                return envelope
+        return None
+
+
+@asynccontextmanager
+async def mailbox(group: str = "") -> AsyncIterator[Mailbox]:
+    layer = get_channel_layer()
+    box = Mailbox(await layer.new_channel())
+    pump = asyncio.create_task(box.pump())
+    try:
+        if group:
+            await layer.group_add(group, box.name)
+        yield box
+    finally:
+        pump.cancel()
+        if group:
+            with suppress(RedisError):
+                await layer.group_discard(group, box.name)

@@ -1,0 +1,93 @@
+"""What nodes and allocations really use, for whoever shows it.
+
+Times are Unix seconds on the server's clock. Without Redis, which may be away, there is no usage
+to show, and that is not an error.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+
+from django.conf import settings
+from redis import RedisError
+
+from cluster.agent.protocol import Sample, Usage
+from cluster.value import Value
+from scheduling.gateway import bus, samples
+
+FLEET_CACHE_S = 2.0  # Every open map asks, and they can all share one answer.
+
+
+class FleetUsage(Value, frozen=True):
+    """The latest figures of each node that has sent any lately, in columns of equal length."""
+
+    at: float
+    synthetic: bool
+    nodes: list[str]
+    cpu_mhz: list[int]
+    memory_mib: list[int]
+    gpu_percent: list[int | None]  # The mean over a node's cards. None where none is measured.
+    gpu_memory_mib: list[int | None]
+
+
+class AllocationSample(Value, frozen=True):
+    at: float
+    usage: Usage
+    synthetic: bool
+
+
+def node_history(node: str) -> list[Sample]:
+    """Up to half an hour of samples, oldest first, closer together where it was watched."""
+    with suppress(RedisError):
+        return samples.history(node)
+    return []
+
+
+def allocation_history(node: str, allocation: int) -> list[AllocationSample]:
+    return [
+        AllocationSample(sample.at, sample.allocations[allocation], sample.synthetic)
+        for sample in node_history(node)
+        if allocation in sample.allocations
+    ]
+
+
+class _Fleet:
+    lock = threading.Lock()
+    usage: FleetUsage | None = None
+
+
+def fleet_usage() -> FleetUsage:
+    with _Fleet.lock:
+        if _Fleet.usage is None or abs(time.time() - _Fleet.usage.at) >= FLEET_CACHE_S:
+            _Fleet.usage = _read_fleet()
+        return _Fleet.usage
+
+
+def _read_fleet() -> FleetUsage:
+    latest: dict[str, samples.Totals] = {}
+    with suppress(RedisError):
+        latest = samples.latest()
+    rows = latest.values()
+    return FleetUsage(
+        at=time.time(),
+        synthetic=settings.SANDBOX,
+        nodes=list(latest),
+        cpu_mhz=[row.cpu_mhz for row in rows],
+        memory_mib=[row.memory_mib for row in rows],
+        gpu_percent=[row.gpu_percent for row in rows],
+        gpu_memory_mib=[row.gpu_memory_mib for row in rows],
+    )
+
+
+async def watch_node(node: str) -> AsyncGenerator[Sample, None]:
+    """A sample each second, for as long as the caller goes on. Silent while the agent is away."""
+    clock = asyncio.get_running_loop().time
+    async with bus.mailbox() as box:
+        while True:
+            await bus.broadcast(bus.Watching(node, box.name))
+            renew_at = clock() + bus.RENEW_S
+            while clock() < renew_at and (answer := await box.envelope(renew_at)):
+                if isinstance(answer, Sample):
+                    yield answer
