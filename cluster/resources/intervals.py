@@ -30,6 +30,16 @@ class Intervals(Value, frozen=True):
         """The number of items, which can be more than `len` is allowed to return."""
         return sum(high - low + 1 for low, high in self.spans)
 
+    def first(self, count: int) -> "Intervals":
+        """The `count` lowest items, or all of them if there are fewer."""
+        taken = []
+        for low, high in self.spans:
+            if count <= 0:
+                break
+            taken.append((low, min(high, low + count - 1)))
+            count -= high - low + 1
+        return Intervals(tuple(taken))
+
     def __bool__(self) -> bool:
         return bool(self.spans)
 

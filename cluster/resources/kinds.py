@@ -63,6 +63,7 @@ class Items(Value, frozen=True, tag="items", tag_field="kind"):
     automatic: Intervals | None = None  # Where unnamed items come from, if not from all.
     members: dict[int, str] = {}
     secret: bool = False
+    retired: dict[str, int] = {}  # The ids of former members, by the digest of their text.
 
     @property
     def usable(self) -> Intervals:
