@@ -1,11 +1,12 @@
 """What the engine is told about the cluster and about a job's past."""
 
 from enum import StrEnum
+from typing import Self
 
 from cluster.nodespec.spec import NodeSpec
 from cluster.resources.booking import Booking
 from cluster.value import Value
-from scheduling.jobspec.spec import JobKey
+from scheduling.jobspec.spec import Group, JobKey, JobSpec, JobType
 
 
 class NodeStatus(StrEnum):
@@ -41,6 +42,19 @@ class Owner(Value, frozen=True):
     runtime: str = ""
     digest: str = ""
     foreign: bool = False  # Something else placed it, so it is never stopped.
+    type: JobType = JobType.SERVICE
+
+    @classmethod
+    def of(cls, job: JobSpec, group: Group) -> Self:
+        return cls(
+            job.key,
+            job.family,
+            group.name,
+            job.priority,
+            group.runtime,
+            group.digest,
+            type=job.type,
+        )
 
 
 class Allocation(Value, frozen=True, gc=False):
@@ -80,3 +94,4 @@ class Progress(Value, frozen=True):
     halted: bool = False  # The rollout has failed or is paused: replace nothing more.
     moves: dict[int, str] = {}  # A rebalance: allocation id to its new node.
     at_once: bool = False  # Skip the waits of a rollout or a drain, to see where it ends.
+    counted: bool = False  # `Snapshot.demand` includes this job's requests already.

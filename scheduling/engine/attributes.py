@@ -1,0 +1,55 @@
+"""What the `${…}` references in a constraint stand for."""
+
+from cluster.nodespec.spec import ANY, NodeSpec
+from cluster.resources.kinds import Device
+
+DEVICE_IDS = "${device.ids}"
+NODE_NAME = "${node.unique.name}"
+
+
+def is_reference(text: str) -> bool:
+    return text.startswith("${")
+
+
+def node_attribute(spec: NodeSpec, text: str) -> str | None:
+    """A literal stands for itself. None means that the node has no such attribute."""
+    if not is_reference(text):
+        return text
+    scope, _, key = text[2:-1].partition(".")
+    if scope == "meta":
+        return spec.meta.get(key)
+    if scope == "attr":
+        is_driver = key.startswith("driver.") and key.count(".") == 1
+        return spec.attributes.get(key, "1" if is_driver and has_driver(spec, key[7:]) else None)
+    if scope == "node":
+        return {
+            "unique.id": spec.id or spec.name,
+            "unique.name": spec.name,
+            "datacenter": spec.datacenter,
+            "class": spec.node_class,
+            "pool": spec.pool,
+        }.get(key)
+    return None
+
+
+def has_driver(spec: NodeSpec, driver: str) -> bool:
+    return driver in spec.drivers or ANY in spec.drivers
+
+
+def device_attribute(device: Device, text: str) -> str | None:
+    if not is_reference(text):
+        return text
+    match text[2:-1].split(".", 2):
+        case ["device", "ids"]:
+            return device.id
+        case ["device", "vendor"]:
+            return device.vendor
+        case ["device", "type"]:
+            return device.type
+        case ["device", "model"]:
+            return device.model
+        case ["device", "attr", "memory"] if device.memory_mib:
+            return f"{device.memory_mib} MiB"
+        case ["device", "attr", key]:
+            return device.attributes.get(key)
+    return None

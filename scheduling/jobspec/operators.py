@@ -1,0 +1,94 @@
+"""What each constraint operator means."""
+
+import operator
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+from cluster.resources.units import parse_amount
+from scheduling.jobspec.versions import parse_clauses, satisfies
+
+ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+EQUAL = ("=", "==", "is")
+UNEQUAL = ("!=", "not")
+CONTAINS_ALL = ("set_contains", "set_contains_all")
+PATTERNS = ("regexp", "not_regexp")  # The second is Chronos's UNLIKE.
+VERSIONS = ("version", "semver")
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+def holds(left: str | None, operand: str, right: str | None) -> bool:
+    """Compare two node attributes or literals. None is an attribute that is missing."""
+    if operand in ("is_set", "is_not_set"):
+        return (left is not None) == (operand == "is_set")
+    if operand in UNEQUAL:
+        return left != right
+    if left is None or right is None:
+        return False
+    if operand in EQUAL:
+        return left == right
+    if operand in ORDERINGS:
+        return ORDERINGS[operand](*_comparable(left, right))
+    if operand in CONTAINS_ALL:
+        return members(right) <= members(left)
+    if operand == "set_contains_any":
+        return not members(right).isdisjoint(members(left))
+    try:
+        if operand in PATTERNS:
+            return bool(_pattern(right).search(left)) == (operand == "regexp")
+        return satisfies(left, right, strict=operand == "semver")
+    except ValueError:
+        return False  # A literal was checked when it was read, so this came from a node.
+
+
+def holds_for_device(left: str | None, operand: str, right: str | None) -> bool:
+    """As `holds`, but amounts compare by value, and only within one dimension."""
+    if left is None or right is None or operand not in (*ORDERINGS, *EQUAL, *UNEQUAL):
+        return holds(left, operand, right)
+    try:
+        has, wants = parse_amount(left), parse_amount(right)
+    except ValueError:
+        return operand not in ORDERINGS and holds(left, operand, right)
+    compare = ORDERINGS.get(operand, operator.eq if operand in EQUAL else operator.ne)
+    return has.dimension == wants.dimension and compare(has.value, wants.value)
+
+
+def check_value(operand: str, value: str) -> None:
+    """Raise ValueError, with words for the user, if `value` can never suit `operand`."""
+    if operand in PATTERNS:
+        _pattern(value)
+    elif operand in VERSIONS:
+        parse_clauses(value, strict=operand == "semver")
+
+
+def members(text: str) -> frozenset[str]:
+    return frozenset(member.strip() for member in text.split(","))
+
+
+def _comparable(left: str, right: str) -> tuple[Any, Any]:
+    if _NUMBER.fullmatch(left) and _NUMBER.fullmatch(right):
+        with suppress(ValueError):
+            return int(left), int(right)
+        return float(left), float(right)
+    return left, right
+
+
+@lru_cache(maxsize=256)
+def _pattern(text: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 1 << 20
+    try:
+        return re2.compile(text, options)
+    except re2.error as error:
+        raise ValueError(f"not a valid regular expression: {error.args[0].decode()}") from None
