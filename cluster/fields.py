@@ -1,0 +1,59 @@
+"""Model fields that hold plain values, as JSON."""
+
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+
+import msgspec
+from django.db import models
+
+from accounts.sealing import seal, unseal
+
+T = TypeVar("T")
+
+_encode = msgspec.json.Encoder().encode
+
+
+class ValueField(models.TextField, Generic[T]):  # type: ignore[type-arg]
+    """A value of one type, checked when it is read. Migrations see only a text column."""
+
+    def __init__(self, kind: type[T] | Any = Any, **options: Any) -> None:
+        self._decode = msgspec.json.Decoder(kind).decode
+        super().__init__(**{"editable": False, **options})
+
+    def dump(self, value: T) -> str:
+        return _encode(value).decode()
+
+    def load(self, text: str) -> T:
+        value: T = self._decode(text)
+        return value
+
+    def get_prep_value(self, value: T | None) -> str | None:
+        return None if value is None else self.dump(value)
+
+    def from_db_value(self, text: str | None, *_: object) -> T | None:
+        return None if text is None else self.load(text)
+
+    # `dumpdata` and `loaddata` carry the stored text, so that secrets stay sealed in a dump.
+
+    def value_to_string(self, obj: models.Model) -> str:
+        return self.dump(self.value_from_object(obj))
+
+    def to_python(self, value: Any) -> Any:
+        return self.load(value) if isinstance(value, str) else value
+
+    if TYPE_CHECKING:
+
+        @overload  # type: ignore[override, no-overload-impl]
+        def __get__(self, instance: None, owner: Any) -> Self: ...
+        @overload
+        def __get__(self, instance: object, owner: Any) -> T: ...
+        def __set__(self, instance: object, value: T) -> None: ...
+
+
+class SealedField(ValueField[T]):
+    """A value that may hold secrets, and so is encrypted at rest."""
+
+    def dump(self, value: T) -> str:
+        return seal(super().dump(value))
+
+    def load(self, text: str) -> T:
+        return super().load(unseal(text))

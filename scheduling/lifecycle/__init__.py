@@ -1,0 +1,1 @@
+"""How jobs and nodes move on: pure functions of state, event and time."""
