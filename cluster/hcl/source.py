@@ -1,0 +1,28 @@
+"""A file's text, and the line and column of each offset in it."""
+
+import re
+from bisect import bisect_right
+
+from cluster.hcl.limits import MAX_CHARACTERS
+from cluster.problems import InvalidInput, Place, Problem
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class Source:
+    def __init__(self, text: str, file: str) -> None:
+        if len(text) > MAX_CHARACTERS:
+            message = f"the file is longer than {MAX_CHARACTERS:,} characters"
+            raise InvalidInput(Problem(message, Place(file)))
+        self.text = text.removeprefix("\ufeff")
+        self.file = file
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", self.text))]
+        if found := _NOT_TEXT.search(self.text):
+            raise self.refusal("this is not UTF-8 text; save the file as UTF-8", found.start())
+
+    def place(self, offset: int) -> Place:
+        line = bisect_right(self._line_starts, offset)
+        return Place(self.file, line, offset - self._line_starts[line - 1] + 1)
+
+    def refusal(self, message: str, offset: int) -> InvalidInput:
+        return InvalidInput(Problem(message, self.place(offset)))
