@@ -52,6 +52,10 @@ class User(AbstractBaseUser):
     def actor(self) -> Actor:
         return Actor(self.username, Role(self.role), self.pk)
 
+    @property
+    def has_password(self) -> bool:
+        return bool(self.password) and self.has_usable_password()
+
     # The Django admin asks these three. It is for admins, who may do everything in it.
 
     @property

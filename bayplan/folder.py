@@ -1,12 +1,19 @@
 """The data folder: a SQLite database, the secret key, and whether the cluster is a sandbox."""
 
+import fcntl
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
+
+from cluster.problems import InvalidInput, Problem
+
+DEFAULT_PORT = 4747
 
 
 @dataclass(frozen=True)
@@ -14,9 +21,9 @@ class DataFolder:
     path: Path
 
     @classmethod
-    def default(cls, *, sandbox: bool = False) -> Self:
+    def default(cls, name: str = "cluster") -> Self:
         """The folder that BAYPLAN_DATA_DIR names, or else one among the user's data."""
-        fallback = user_data_path("bayplan") / ("sandbox" if sandbox else "cluster")
+        fallback = user_data_path("bayplan") / name
         return cls(Path(os.environ.get("BAYPLAN_DATA_DIR") or fallback).expanduser().absolute())
 
     @property
@@ -25,11 +32,41 @@ class DataFolder:
 
     @property
     def is_sandbox(self) -> bool:
-        return bool(self.read("sandbox"))
+        return self.read("kind") == "sandbox"
+
+    @contextmanager
+    def claimed(self, *, sandbox: bool) -> Iterator[None]:
+        """Hold the folder for one `bayplan up`. The lock ends with the process, however it ends."""
+        with ExitStack() as held:
+            try:
+                self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock = held.enter_context((self.path / "lock").open("w"))
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._settle_kind("sandbox" if sandbox else "real")
+                self.prepare()
+            except BlockingIOError:
+                address = self.read("address")
+                raise self._refusal(f"is in use by another `bayplan up` {address}") from None
+            except OSError as error:
+                raise self._refusal(f"cannot be written: {error.strerror}") from error
+            yield
+
+    def _settle_kind(self, wanted: str) -> None:
+        """A folder keeps its kind, so that simulated nodes never take real work."""
+        kind = self.read("kind") or ("real" if self.database.exists() else wanted)
+        if kind != wanted:
+            mend = "add --sandbox" if kind == "sandbox" else "leave out --sandbox and --demo"
+            raise self._refusal(f"holds a {kind} cluster: {mend}, or choose another --data-dir")
+        if not self.read("kind"):
+            self.write("kind", kind)
+
+    def _refusal(self, cause: str) -> InvalidInput:
+        return InvalidInput(Problem(f"{self.path} {cause}".strip()))
 
     def prepare(self) -> None:
         """Create the folder and its key, unless they are there."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.database.touch(mode=0o600)  # It holds sessions, and the folder may be an open one.
         if not self.read("secret-key"):
             self.write("secret-key", secrets.token_urlsafe(48))
 

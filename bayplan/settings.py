@@ -1,5 +1,6 @@
 """Django settings. They come from the environment; docs/operations.md lists the variables."""
 
+from datetime import timedelta
 from os import environ
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,7 +8,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 import django_stubs_ext
 
-from bayplan.folder import DataFolder
+from bayplan.folder import DEFAULT_PORT, DataFolder
 
 django_stubs_ext.monkeypatch()
 
@@ -16,6 +17,8 @@ DATA_DIR = _folder.path
 SANDBOX = _folder.is_sandbox or environ.get("BAYPLAN_SANDBOX") == "1"
 SECRET_KEY = environ.get("BAYPLAN_SECRET_KEY") or _folder.read("secret-key")
 SECRET_KEY_FALLBACKS = environ.get("BAYPLAN_OLD_SECRET_KEYS", "").split()
+NODE_GRACE_S = float(environ.get("BAYPLAN_NODE_GRACE", "60"))
+SANDBOX_BATCH_S = float(environ.get("BAYPLAN_SANDBOX_BATCH", "120"))
 
 INSTALLED_APPS = [
     "unfold",
@@ -26,7 +29,6 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
-    "django_filters",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
@@ -38,13 +40,16 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "bayplan.web.metrics.observe_requests",
     "django.middleware.security.SecurityMiddleware",
+    "bayplan.web.policy.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "bayplan.urls"
@@ -52,6 +57,7 @@ ASGI_APPLICATION = "bayplan.asgi.application"
 STATIC_URL = "/static/"
 TIME_ZONE = "UTC"
 USE_I18N = False
+REQUEST_THREADS = 32
 
 TEMPLATES = [
     {
@@ -70,6 +76,7 @@ TEMPLATES = [
 # The address that people open. An https one means that a proxy in front ends TLS.
 
 PUBLIC_URL = environ.get("BAYPLAN_URL", "").rstrip("/")
+ADDRESS = PUBLIC_URL or _folder.read("address") or f"http://127.0.0.1:{DEFAULT_PORT}"
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = [
     "localhost",
@@ -81,7 +88,8 @@ ALLOWED_HOSTS = [
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if _public.scheme == "https":
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^readyz$"]
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^readyz$", r"^metrics$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -103,7 +111,12 @@ if _database["ENGINE"].endswith("sqlite3"):
 else:
     _database["CONN_HEALTH_CHECKS"] = True
     _database["OPTIONS"] = {
-        "pool": {"min_size": 1, "max_size": 20, "timeout": 3, "reconnect_timeout": 5},
+        "pool": {
+            "min_size": 1,
+            "max_size": REQUEST_THREADS + 8,
+            "timeout": 3,
+            "reconnect_timeout": 5,
+        },
         "connect_timeout": 3,
         **_database.get("OPTIONS", {}),
     }
@@ -121,14 +134,13 @@ if REDIS_URL:
         "CONFIG": {"hosts": [REDIS_URL]},
     }
 
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     {"socket_connect_timeout": 2} if REDIS_URL else {"polling_interval": 0.01}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = bool(REDIS_URL)
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_IGNORE_RESULT = True
 
@@ -146,8 +158,32 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-MIDDLEWARE.append("axes.middleware.AxesMiddleware")
+LOGIN_URL = "/login"
+SESSION_COOKIE_NAME = "bayplan_sandbox" if SANDBOX else "bayplan"  # Cookies ignore the port.
+SESSION_COOKIE_AGE = 7 * 24 * 3600
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_CALLABLE = "accounts.login.locked_out"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+
+OIDC_ISSUER = environ.get("BAYPLAN_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = environ.get("BAYPLAN_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = environ.get("BAYPLAN_OIDC_CLIENT_SECRET", "")
+OIDC_SCOPES = environ.get("BAYPLAN_OIDC_SCOPES") or "openid profile email"
+OIDC_GROUPS_CLAIM = environ.get("BAYPLAN_OIDC_GROUPS_CLAIM") or "groups"
+OIDC_GROUPS = {
+    role: group
+    for role in ("viewer", "operator", "admin")
+    if (group := environ.get(f"BAYPLAN_OIDC_{role.upper()}_GROUP"))
+}
+
+# API
+
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
+REQUESTS_PER_SECOND = int(environ.get("BAYPLAN_RATE_LIMIT", "2000"))
 
 REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -155,11 +191,16 @@ REST_FRAMEWORK: dict[str, Any] = {
         "accounts.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["accounts.permissions.ViewerReadsOperatorWrites"],
+    "DEFAULT_THROTTLE_CLASSES": ["accounts.throttling.RequestsPerSecond"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
 }
 
 SPECTACULAR_SETTINGS: dict[str, Any] = {
     "TITLE": "Bayplan",
+    "VERSION": "0.1.0",
+    "OAS_VERSION": "3.1.0",
+    "POSTPROCESSING_HOOKS": [],
+    "SCHEMA_PATH_PREFIX": "/api",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

@@ -1,6 +1,16 @@
 from django.contrib import admin
-from django.urls import URLPattern, URLResolver, path
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = [
+from bayplan.web import errors, health, metrics
+
+urlpatterns = [
+    path("", include("accounts.urls")),
     path("admin/", admin.site.urls),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+    path("metrics", metrics.MetricsView.as_view()),
+    path("", include("frontend.urls")),
 ]
+
+handler400 = errors.bad_request
+handler500 = errors.server_error

@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from bayplan.cli import up
 from cluster.problems import InvalidInput
 
 app = typer.Typer(
@@ -22,6 +23,14 @@ app = typer.Typer(
 @app.callback()
 def _commands() -> None:
     pass
+
+
+app.command()(up.up)
+app.command()(up.serve)
+app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)(up.manage)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""The API for sessions, users, tokens and the audit trail."""

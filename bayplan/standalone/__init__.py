@@ -1,0 +1,1 @@
+"""`bayplan up`: the whole of Bayplan in one process."""

@@ -1,0 +1,56 @@
+"""Celery's worker and schedule, inside the web process."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery.worker import state
+from django.conf import settings
+from kombu.exceptions import OperationalError
+
+from bayplan.celery import app
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def embedded_worker() -> Iterator[None]:
+    """Queued messages end with the process. The schedule's sweeps find their rows again."""
+    app.loader.import_default_modules()
+    worker = app.WorkController(  # type: ignore[operator]
+        pool_cls="threads",
+        concurrency=2,
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    stopping = threading.Event()
+    threads = [
+        threading.Thread(target=worker.start, name="worker", daemon=True),
+        threading.Thread(target=_keep_schedule, args=[stopping], name="schedule", daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        worker.pool.stop()  # Waits for the tasks that are running.
+        state.should_stop = True
+
+
+def _keep_schedule(stopping: threading.Event) -> None:
+    """Send each periodic task now, and then at its interval."""
+    entries = settings.CELERY_BEAT_SCHEDULE
+    due = dict.fromkeys(entries, time.monotonic())
+    while due:
+        name = min(due, key=due.__getitem__)
+        if stopping.wait(due[name] - time.monotonic()):
+            return
+        due[name] = time.monotonic() + entries[name]["schedule"]
+        try:
+            app.tasks[entries[name]["task"]].delay()
+        except OperationalError as error:
+            logger.warning("The periodic task %s could not be sent: %s", name, error)

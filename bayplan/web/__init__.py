@@ -1,0 +1,1 @@
+"""The web process: its HTTP stack, health checks and metrics."""
