@@ -58,7 +58,9 @@ def _user_for(claims: Mapping[str, Any]) -> User:
     user = User.objects.filter(subject=claims["sub"]).first()
     if user is None and role:
         name = claims.get("preferred_username") or claims.get("email") or claims["sub"]
-        user = User(username=name, subject=claims["sub"], role=role)
+        # The provider may be a public one. Without groups to go by, an admin lets people in.
+        trusted = bool(settings.OIDC_GROUPS)
+        user = User(username=name, subject=claims["sub"], role=role, is_active=trusted)
         save_user(SYSTEM, user)
     elif user and role and settings.OIDC_GROUPS and role != user.role:
         user.role = role
@@ -67,7 +69,7 @@ def _user_for(claims: Mapping[str, Any]) -> User:
         user.is_active = False  # Their tokens must stop working too.
         save_user(SYSTEM, user)
     if user is None or not user.is_active:
-        raise InvalidInput(Problem(f"{claims['sub']} is deactivated, or in no group with a role"))
+        raise InvalidInput(Problem(f"{claims['sub']} is inactive, or in no group with a role"))
     return user
 
 

@@ -1,7 +1,7 @@
 """The limit on how fast one token or user may call the API."""
 
-import time
 from collections import Counter
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -23,7 +23,7 @@ class RequestsPerSecond(BaseThrottle):
 
     def allow_request(self, request: Request, view: "APIView") -> bool:
         shared = RequestsPerSecond
-        if (now := int(time.monotonic())) != shared.second:
+        if (now := int(monotonic())) != shared.second:
             shared.second, shared.counts = now, Counter()
         counts, caller = shared.counts, request.auth or request.META.get("REMOTE_ADDR")
         counts[caller] += 1

@@ -45,8 +45,8 @@ class DataFolder:
                 self._settle_kind("sandbox" if sandbox else "real")
                 self.prepare()
             except BlockingIOError:
-                address = self.read("address")
-                raise self._refusal(f"is in use by another `bayplan up` {address}") from None
+                address = self.read("address") or "an unknown address"
+                raise self._refusal(f"is in use by another `bayplan up` at {address}") from None
             except OSError as error:
                 raise self._refusal(f"cannot be written: {error.strerror}") from error
             yield
@@ -61,7 +61,7 @@ class DataFolder:
             self.write("kind", kind)
 
     def _refusal(self, cause: str) -> InvalidInput:
-        return InvalidInput(Problem(f"{self.path} {cause}".strip()))
+        return InvalidInput(Problem(f"{self.path} {cause}"))
 
     def prepare(self) -> None:
         """Create the folder and its key, unless they are there."""

@@ -16,6 +16,12 @@ def pytest_addoption(parser):
         action="store_true",
         help="run only the tests that use Django's database, on a real PostgreSQL",
     )
+    parser.addoption(
+        "--python",
+        action="append",
+        default=[],
+        help="check the installation of the last commit on this Python (tests/installation)",
+    )
 
 
 def pytest_collection_modifyitems(config, items):

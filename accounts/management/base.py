@@ -6,7 +6,6 @@ from django.core.management import BaseCommand, CommandError
 from accounts.actors import SYSTEM, Role
 from accounts.models import User
 from accounts.users import save_user
-from cluster.problems import InvalidInput
 
 
 class AccessCommand(BaseCommand):
@@ -26,10 +25,7 @@ class AccessCommand(BaseCommand):
             if not create_admin:
                 raise CommandError(f'No user is named "{username}". --create-admin adds one.')
             user = User(username=username, role=Role.ADMIN)
-            try:
-                save_user(SYSTEM, user)
-            except InvalidInput as refusal:
-                raise CommandError(refusal) from None
+            save_user(SYSTEM, user)
         return self.grant(user)
 
     def grant(self, user: User) -> str:

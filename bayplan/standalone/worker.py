@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from celery.worker import state
 from django.conf import settings
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 def embedded_worker() -> Iterator[None]:
     """Queued messages end with the process. The schedule's sweeps find their rows again."""
     app.loader.import_default_modules()
-    worker = app.WorkController(  # type: ignore[operator]
+    worker: Any = app.WorkController(
         pool_cls="threads",
         concurrency=2,
         without_heartbeat=True,
@@ -38,7 +39,7 @@ def embedded_worker() -> Iterator[None]:
     finally:
         stopping.set()
         worker.pool.stop()  # Waits for the tasks that are running.
-        state.should_stop = True
+        state.should_stop = True  # type: ignore[assignment]
 
 
 def _keep_schedule(stopping: threading.Event) -> None:
