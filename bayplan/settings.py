@@ -145,7 +145,9 @@ CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_IGNORE_RESULT = True
 
 # Each schedule is in seconds. `bayplan up` also runs each entry once as it starts.
-CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {}
+CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
+    "forget-expired": {"task": "accounts.tasks.forget_expired", "schedule": 3600},
+}
 
 # Access
 

@@ -6,6 +6,7 @@ from rest_framework.test import APIClient
 from accounts import throttling, tokens
 from accounts.actors import SYSTEM, Role
 from accounts.models import AuditEntry, Token
+from accounts.tasks import forget_expired
 from cluster.problems import InvalidInput
 from tests.support.accounts import token_for, user_with
 
@@ -92,3 +93,11 @@ def test_the_rate_limit_is_for_one_token_and_one_second(settings, monkeypatch):
     assert [me(secret).status_code for secret in (busy, busy, busy, other)] == [200, 200, 429, 200]
     monkeypatch.setattr(throttling, "monotonic", lambda: 2.0)
     assert me(busy).status_code == 200
+
+
+def test_only_expired_tokens_are_forgotten():
+    for name, seconds in {"expired": -1, "live": 600}.items():
+        tokens.issue_join_token(SYSTEM, name, timedelta(seconds=seconds))
+    tokens.issue_node_token(SYSTEM, "lasting")
+    forget_expired()
+    assert {token.name for token in Token.objects.all()} == {"live", "lasting"}

@@ -12,7 +12,7 @@ __all__ = ["Api", "Server", "free_port", "running_up", "wait_for"]
 
 
 class Api:
-    """An admin's ways into an installation that has a `url` and a `token`."""
+    """An admin's ways into an installation that has a `url`, a `token` and an `env`."""
 
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -37,7 +37,7 @@ class Api:
         """Run the `bayplan` command against this installation."""
         return subprocess.run(
             ["bayplan", *map(str, arguments)],
-            env=clean_environment(BAYPLAN_ADDR=self.url, BAYPLAN_TOKEN=self.token),
+            env=self.env | {"BAYPLAN_ADDR": self.url, "BAYPLAN_TOKEN": self.token},
             capture_output=True,
             text=True,
             timeout=120,
@@ -56,7 +56,8 @@ class Server(Process, Api):
         self.data_dir, self.port = folder / "data", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         command = ["bayplan", "up", *flags, "--port", self.port, "--data-dir", self.data_dir]
-        super().__init__(command, folder / "up.log", env=clean_environment(**env or {}), cwd=folder)
+        self.env = clean_environment(BAYPLAN_DATA_DIR=str(self.data_dir)) | (env or {})
+        super().__init__(command, folder / "up.log", env=self.env, cwd=folder)
 
     def __enter__(self):
         super().__enter__()
