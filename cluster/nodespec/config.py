@@ -28,6 +28,7 @@ from cluster.resources.spans import ALL_PORTS, show_spans
 from cluster.resources.units import MIB
 from cluster.value import Value
 
+DEFAULT_MBITS = 1000  # As in Nomad, where a link's speed is unknown.
 DYNAMIC_PORTS = Intervals(((20000, 32000),))
 FREQUENCY = "cpu.frequency"  # The attribute that gives the MHz of one core.
 
@@ -52,6 +53,7 @@ class ClientConfig(Value, frozen=True):
     milli_cores: int | None = None  # Mesos `cpus`.
     cores: Intervals | None = None
     reserved_cores: Intervals = Intervals()
+    reservable_cores: Intervals | None = None  # The others are shared, but never pinned.
     ports: Intervals | None = None
     dynamic_ports: Intervals | None = None
     reserved_ports: Intervals = Intervals()
@@ -78,7 +80,7 @@ def capacity(
         CPU: Quantity(cpu_mhz),
         MEMORY: Quantity(memory_mib),
         DISK: Quantity(disk_mib),
-        **({MBITS: Quantity(mbits)} if mbits else {}),
+        MBITS: Quantity(mbits or DEFAULT_MBITS),
         CORES: Items(Intervals(((0, cores - 1),))),
         PORTS: Items(ALL_PORTS, automatic=DYNAMIC_PORTS),
     }
@@ -135,6 +137,11 @@ def configured(
     attributes |= detected.attributes | capacity_attributes(resources)
     if config.milli_cores is not None:  # Half a core is as fast as a whole one.
         attributes[FREQUENCY] = str(core_mhz(detected.resources))
+    absent = [
+        f'host_network "{network}" matches no address of this machine, so it is not offered'
+        for network in config.networks
+        if network not in networks
+    ]
     spec = replace(
         detected,
         name=name,
@@ -147,6 +154,7 @@ def configured(
         devices=devices,
         networks=detected.networks | networks,
         volumes=detected.volumes | config.volumes,
+        caveats=(*detected.caveats, *absent),
     )
     return with_bookable_devices(spec)
 
@@ -172,7 +180,8 @@ def _built_ins(detected: Mapping[str, Resource], config: ClientConfig) -> dict[s
             held, total = (after.show(name, amount) for amount in (after.reserved, after.amount))
             raise ValueError(f"it reserves {held} of {name}, and has only {total}")
         resources[name] = after
-    resources[CORES] = Items(offered, reserved=cores.reserved | config.reserved_cores)
+    unpinned = Intervals() if config.reservable_cores is None else offered - config.reservable_cores
+    resources[CORES] = Items(offered, reserved=cores.reserved | config.reserved_cores | unpinned)
     resources[PORTS] = _ports(items_of(detected, PORTS), config)
     return resources
 
@@ -204,7 +213,8 @@ def _networks(
     own_ports = items_of(resources, PORTS)
     networks = {}
     for name, network in config.networks.items():
-        address = _address(name, network, interfaces)
+        if (address := _address(network, interfaces)) is None:
+            continue
         resource = counted_by.setdefault(address, f"{PORTS}:{name}")
         reserved = own_ports.reserved if network.reserved_ports is None else network.reserved_ports
         reserved |= items_of(resources, resource).reserved
@@ -213,12 +223,11 @@ def _networks(
     return networks
 
 
-def _address(name: str, network: NetworkConfig, interfaces: Mapping[str, Sequence[str]]) -> str:
+def _address(network: NetworkConfig, interfaces: Mapping[str, Sequence[str]]) -> str | None:
     block = ip_network(network.cidr, strict=False) if network.cidr else None
     for interface, addresses in interfaces.items():
         if fnmatchcase(interface, network.interface or "*"):
             for address in addresses:
                 if block is None or ip_address(address) in block:
                     return address
-    wanted = " in ".join(filter(None, (network.interface, network.cidr)))
-    raise ValueError(f'host_network "{name}" matches no address of this machine ({wanted})')
+    return None

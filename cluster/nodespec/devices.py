@@ -28,8 +28,12 @@ class DeviceGroup(Value, frozen=True, omit_defaults=True, forbid_unknown_fields=
     healthy: bool = True
 
     @property
+    def type(self) -> str:
+        return self.name.partition("/")[2].partition("/")[0]
+
+    @property
     def size(self) -> int:
-        return len(self.ids) or 1 if self.count is None else self.count
+        return (len(self.ids) or 1) if self.count is None else self.count
 
 
 def check_group(group: DeviceGroup, place: Place = Place()) -> None:

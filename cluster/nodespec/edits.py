@@ -19,7 +19,7 @@ from cluster.nodespec.simulated import grown
 from cluster.nodespec.spec import NodeSpec
 from cluster.problems import InvalidInput, Problem
 from cluster.resources.declaration import Declaration, declaration_of, declared_all
-from cluster.resources.kinds import CORES, CPU, MBITS, MEMORY, Device, Items, Resource, is_built_in
+from cluster.resources.kinds import CORES, CPU, MEMORY, Device, Items, Resource, is_built_in
 from cluster.resources.sets import is_set, keep_ids, masked_resources
 from cluster.value import Value
 
@@ -118,10 +118,13 @@ def edits_from(form: NodeForm, detected: NodeSpec, current: NodeSpec) -> NodeEdi
         devices=devices,
     )
     # An attribute that merely followed from the old size follows the new one.
-    derived = edited(detected, edits).attributes
-    stale = capacity_attributes(current.resources).items()
-    attributes = _changes(derived, wanted.attributes)
-    return replace(edits, attributes={k: v for k, v in attributes.items() if (k, v) not in stale})
+    followed = capacity_attributes(current.resources)
+    attributes = {
+        name: value
+        for name, value in _changes(edited(detected, edits).attributes, wanted.attributes).items()
+        if name not in followed or value not in (None, followed[name])
+    }
+    return replace(edits, attributes=attributes)
 
 
 def _applied(form: NodeForm, current: NodeSpec) -> NodeSpec:
@@ -154,7 +157,7 @@ def _applied(form: NodeForm, current: NodeSpec) -> NodeSpec:
 def _resources(declarations: Mapping[str, Declaration], current: NodeSpec) -> dict[str, Resource]:
     built_ins = {name: kind for name, kind in current.resources.items() if is_built_in(name)}
     for name in declarations:
-        if is_built_in(name) and name not in (*built_ins, MBITS):
+        if is_built_in(name) and name not in built_ins:
             raise InvalidInput(Problem(f'"{name}" is built in, and this node does not have it'))
     return built_ins | declared_all(declarations, current.resources, built_ins=True)
 
