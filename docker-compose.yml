@@ -51,7 +51,7 @@ services:
   worker:
     <<: *bayplan
     # Threads, so that the tasks of a worker share one warm snapshot.
-    command: celery --app bayplan worker --pool threads --concurrency 2 --without-gossip --without-mingle
+    command: celery --quiet --app bayplan worker --pool threads --concurrency 2 --without-gossip --without-mingle
     deploy:
       replicas: 2
     healthcheck:
@@ -63,7 +63,7 @@ services:
   beat:
     <<: *bayplan
     # The schedule is in the settings and due work is in the database, so beat keeps no file.
-    command: celery --app bayplan beat --scheduler celery.beat.Scheduler
+    command: celery --quiet --app bayplan beat --scheduler celery.beat.Scheduler
 
   postgres:
     image: postgres:15
