@@ -13,7 +13,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from cluster.problems import InvalidInput, Problem
 from cluster.rest.errors import explain
 from cluster.rest.schema import ValueSchema
 from cluster.rest.signature import Signature, refuse_nul
@@ -81,7 +80,8 @@ def endpoint(
             if signature.query:
                 arguments["query"] = signature.read_query(request.query_params)
             if signature.body:
-                arguments["body"] = signature.read_body(_body(request))
+                data: object = request.data
+                arguments["body"] = signature.read_body(data if isinstance(data, bytes) else b"{}")
             reply = handler(view, request, **arguments)
             return reply if isinstance(reply, HttpResponseBase) else Response(reply, status=status)
 
@@ -89,16 +89,6 @@ def endpoint(
         return handle
 
     return decorate
-
-
-def _body(request: Request) -> bytes:
-    data: object = request.data
-    if isinstance(data, bytes):
-        return data
-    if "HTTP_TRANSFER_ENCODING" in request.META:
-        # WSGI shows a chunked body as an empty one, and a lost `dry_run` would be a real run.
-        raise InvalidInput(Problem("send the request body with a Content-Length"))
-    return b"{}"
 
 
 def _value_type(annotation: Any) -> Any:

@@ -1,0 +1,1 @@
+"""What the API takes and returns. The OpenAPI schema is made from these."""

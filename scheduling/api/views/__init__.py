@@ -1,0 +1,1 @@
+"""Each view validates, calls one action or query, and answers."""

@@ -1,0 +1,105 @@
+"""From requests to the arguments of the job actions, and from their results to replies."""
+
+import time
+
+from msgspec.structs import replace
+from rest_framework.request import Request
+
+from cluster.problems import InvalidInput, Problem
+from scheduling import actions, engine, jobspec
+from scheduling.api.show.jobs import evaluation_summary
+from scheduling.api.values.planning import (
+    AppliedReply,
+    JobInput,
+    SubmitReply,
+    SubmitRequest,
+    WhyReply,
+)
+from scheduling.engine.state import Progress
+from scheduling.jobspec.spec import JobKey, JobSpec
+from scheduling.models import Evaluation, Source
+
+IDEMPOTENCY = {"Idempotency-Key": "A request repeated with this key gets its first answer again."}
+
+
+def read(given: JobInput) -> jobspec.Job:
+    if given.source is not None and given.job is None:
+        job = jobspec.read_job(
+            given.source,
+            file=given.file,
+            variables=given.variables,
+            var_files=given.var_files,
+            files=given.files.get,
+        )
+    elif given.job is not None and given.source is None:
+        if given.variables or given.var_files:
+            raise InvalidInput(Problem('variables need a "source"; a "job" is already evaluated'))
+        job = jobspec.job_from_document(given.job)
+    else:
+        raise InvalidInput(Problem('give either "source" (a job file\'s text) or "job" (its JSON)'))
+    return jobspec.placed_by(job, given.algorithm) if given.algorithm else job
+
+
+def source_of(given: JobInput) -> Source | None:
+    if given.source is None or given.algorithm:  # Under an override, the text is not the job.
+        return None
+    return Source(given.source, given.file, given.variables, given.var_files, given.files)
+
+
+def submission_of(given: SubmitRequest) -> actions.Submission:
+    return actions.Submission(read(given), source_of(given), given.check_index)
+
+
+def idempotency_key(request: Request) -> str:
+    return str(request.META.get("HTTP_IDEMPOTENCY_KEY", ""))
+
+
+def submit_replies(submitted: list[actions.Submitted], wait_s: float) -> list[SubmitReply]:
+    """With a wait, each reply carries its evaluation as it stands when all have run."""
+    replies = [submit_reply(each) for each in submitted]
+    if not wait_s:
+        return replies
+    ran = await_evaluations([reply.evaluation_id for reply in replies], wait_s)
+    return [
+        replace(reply, evaluation=evaluation_summary(found, JobKey(reply.namespace, reply.job)))
+        if (found := ran.get(reply.evaluation_id))
+        else reply
+        for reply in replies
+    ]
+
+
+def await_evaluations(ids: list[int], wait_s: float) -> dict[int, Evaluation]:
+    deadline = time.monotonic() + wait_s
+    last = actions.wait_for_evaluation(ids[-1], wait_s)
+    if len(ids) == 1:
+        return {last.id: last}
+    rows = Evaluation.objects.in_bulk(ids)
+    while time.monotonic() < deadline:
+        pending = [id for id, row in rows.items() if row.result is None]
+        if not pending:
+            break
+        actions.wait_for_evaluation(pending[-1], deadline - time.monotonic())
+        rows |= Evaluation.objects.in_bulk(pending)
+    return rows
+
+
+def submit_reply(submitted: actions.Submitted) -> SubmitReply:
+    return SubmitReply(
+        namespace=submitted.namespace,
+        job=submitted.job,
+        version=submitted.version,
+        modify_index=submitted.modify_index,
+        changed=submitted.changed,
+        evaluation_id=submitted.evaluation,
+    )
+
+
+def applied_reply(applied: actions.Applied) -> AppliedReply:
+    return AppliedReply(submit_reply(applied.submitted), applied.plan)
+
+
+def why(spec: JobSpec, node: str, progress: Progress) -> WhyReply:
+    snapshot = actions.view().snapshot
+    if node not in snapshot.nodes:
+        raise actions.NotFound(f'There is no node "{node}".')
+    return WhyReply(engine.judge(snapshot, spec, node, progress))
