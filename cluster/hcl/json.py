@@ -22,10 +22,13 @@ def is_json(text: str) -> bool:
 
 
 def read_json(
-    text: str, file: str = "", parse_float: Callable[[str], Any] = lambda n: float(to_number(n))
+    text: str,
+    file: str = "",
+    scale: int = 1,
+    parse_float: Callable[[str], Any] = lambda n: float(to_number(n)),
 ) -> Any:
     """Every object is a Record. A key that is written twice is refused, since one would be lost."""
-    source = Source(text, file)
+    source = Source(text, file, scale)
     depth = 0
     for token in _BRACKET.finditer(source.text):
         depth += (token[0] in "[{") - (token[0] in "]}")

@@ -23,8 +23,8 @@ def check_length(characters: int) -> None:
 class Budget:
     """Counts the work of evaluation: a step for each expression and for each item handled."""
 
-    def __init__(self) -> None:
-        self.left = MAX_STEPS
+    def __init__(self, steps: int) -> None:
+        self._limit = self.left = steps
         # Values share their parts, so ten locals can stand for a billion items. Remembering each
         # weight finds that out in ten steps. Keeping the value keeps its id from being reused.
         self._weights: dict[int, tuple[int, int, object]] = {}
@@ -32,7 +32,7 @@ class Budget:
     def spend(self, steps: int) -> None:
         self.left -= steps
         if self.left < 0:
-            raise TooLarge(f"the file expands to more than {MAX_STEPS:,} values and steps")
+            raise TooLarge(f"the file expands to more than {self._limit:,} values and steps")
 
     def spend_on(self, value: object) -> None:
         self.spend(self._weigh(value)[0])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from cluster.hcl import values
 from cluster.hcl.blocks import Attribute, Block
 from cluster.hcl.expressions import Evaluator, Files, Scope
-from cluster.hcl.limits import MAX_PROBLEMS, MAX_TOKENS, Budget, TooLarge
+from cluster.hcl.limits import MAX_PROBLEMS, MAX_STEPS, Budget, TooLarge
 from cluster.hcl.syntax import Node, ParsedFile
 from cluster.hcl.variables import DECLARATIONS, Declarations
 from cluster.problems import InvalidInput, Place, Problem
@@ -22,16 +22,16 @@ def read_hcl(
     variables: Mapping[str, str] = {},
     var_files: Mapping[str, str] = {},
     files: Files | None = None,
-    max_tokens: int = MAX_TOKENS,
+    scale: int = 1,
     problems: list[Problem] | None = None,
 ) -> Block:
     """Evaluate a file. Nothing is read from outside it, except through `files`.
 
     Given `problems`, wrong expressions are added there and read as null, so that the caller can
-    report them together with what it finds itself.
+    report them together with what it finds itself. `scale` multiplies the limits on size and work.
     """
-    parsed = ParsedFile(text, file, quoted_keys, max_tokens)
-    reader = _Reader(Evaluator(parsed, Budget(), files))
+    parsed = ParsedFile(text, file, quoted_keys, scale)
+    reader = _Reader(Evaluator(parsed, Budget(MAX_STEPS * scale), files))
     try:
         declarations = Declarations(reader.evaluator, variables, var_files)
         declarations.read(reader.problems)

@@ -10,9 +10,9 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Source:
-    def __init__(self, text: str, file: str) -> None:
-        if len(text) > MAX_CHARACTERS:
-            message = f"the file is longer than {MAX_CHARACTERS:,} characters"
+    def __init__(self, text: str, file: str, scale: int = 1) -> None:
+        if len(text) > MAX_CHARACTERS * scale:
+            message = f"the file is longer than {MAX_CHARACTERS * scale:,} characters"
             raise InvalidInput(Problem(message, Place(file)))
         self.text = text.removeprefix("\ufeff")
         self.file = file

@@ -35,14 +35,13 @@ def unwrapped(node: Node) -> Node:
 
 
 class ParsedFile:
-    def __init__(
-        self, text: str, file: str, quoted_keys: bool = False, max_tokens: int = MAX_TOKENS
-    ) -> None:
+    def __init__(self, text: str, file: str, quoted_keys: bool = False, scale: int = 1) -> None:
         # The parser takes a tenth of a second to load, which a process that reads no HCL is spared.
         from hcl2.parser import parser
         from lark import UnexpectedInput
 
-        self.source = Source(text, file)
+        self.source = Source(text, file, scale)
+        max_tokens = MAX_TOKENS * scale
         outline = Outline(self.source, quoted_keys)
         self.templates = outline.templates
         if extra := next(islice(_TOKEN.finditer(outline.text), max_tokens, None), None):
