@@ -35,7 +35,7 @@ class Watching(Note, frozen=True):
 
 
 class Reading(Note, frozen=True):
-    """Answered with `LogChunk`s, and with `Held` each time that it is repeated."""
+    """Answered with the log's chunks, and with `Sent` each time that it is repeated."""
 
     node: str
     reply_to: str
@@ -49,17 +49,22 @@ class Connected(Note, frozen=True):
     process: str
 
 
-class Held(Note, frozen=True):
-    """The node's agent is connected, and has been asked."""
+class Relayed(Note, frozen=True):
+    """A request's chunks are numbered from 0, so that the reader notices a lost one."""
+
+    number: int
+    chunk: LogChunk
 
 
-class Paused(Note, frozen=True):
-    """One request's share of the log has been sent. The reader asks again when it is ready."""
+class Sent(Note, frozen=True):
+    """How far a request has come. Once it is done, a reader that wants more makes a new one."""
 
     request: str
+    chunks: int
+    done: bool
 
 
-Envelope = Watching | Reading | Connected | Held | Paused | Sample | LogChunk
+Envelope = Watching | Reading | Connected | Relayed | Sent | Sample
 _decode = msgpack.Decoder(Envelope).decode
 
 
@@ -68,7 +73,7 @@ async def broadcast(note: Watching | Reading | Connected) -> None:
         await get_channel_layer().group_send(GATEWAYS, _wrapped(note))
 
 
-async def reply(channel: str, answer: Held | Paused | Sample | LogChunk) -> None:
+async def reply(channel: str, answer: Relayed | Sent | Sample) -> None:
     with suppress(RedisError, ChannelFull):
         await get_channel_layer().send(channel, _wrapped(answer))
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, AsyncIterator, Generator
 from typing import Literal
 
 from cluster.agent.protocol import LogChunk, ReadLog
@@ -42,38 +42,45 @@ async def stream_log(query: LogQuery) -> AsyncGenerator[LogPiece, None]:
     A followed log gives an empty piece about once a second while it is quiet, so that the caller
     can notice a client that has gone.
     """
-    clock = asyncio.get_running_loop().time
-    offset, request, started = query.offset, _new_request(), False
+    offset = query.offset
     async with bus.mailbox() as box:
-        unanswered, renew_at = 0, 0.0
         while True:
-            if clock() >= renew_at:
-                if unanswered * bus.RENEW_S >= PATIENCE_S:
-                    raise LogUnavailable(f'the agent of node "{query.node}" is not connected')
-                read = ReadLog(
-                    request, query.allocation, query.task, query.stream, offset, query.follow
-                )
-                await bus.broadcast(bus.Reading(query.node, box.name, read))
-                unanswered, renew_at = unanswered + 1, clock() + bus.RENEW_S
-            answer = await box.envelope(renew_at)
-            if answer is None:
-                if query.follow and not unanswered:
+            request = secrets.token_hex(8)
+            read = ReadLog(
+                request, query.allocation, query.task, query.stream, offset, query.follow
+            )
+            async for chunk in _unbroken_chunks(box, bus.Reading(query.node, box.name, read)):
+                if chunk.error:
+                    raise LogUnavailable(chunk.error)
+                if chunk.data:
+                    offset = chunk.offset + len(chunk.data)
+                    yield LogPiece(chunk.offset, chunk.data)
+                elif query.follow and not chunk.end:
                     yield LogPiece(max(offset, 0), b"")
-                continue
-            unanswered = 0
-            if not isinstance(answer, LogChunk | bus.Paused) or answer.request != request:
-                continue
-            if isinstance(answer, bus.Paused) or _leaves_gap(answer, offset, started):
-                request, started, renew_at = _new_request(), False, 0.0
-                continue
-            if answer.error:
-                raise LogUnavailable(answer.error)
-            repeated = max(0, offset - answer.offset) if started else 0
-            if data := answer.data[repeated:]:
-                offset, started = answer.offset + len(answer.data), True
-                yield LogPiece(offset - len(data), data)
-            if answer.end:
-                return
+                if chunk.end:
+                    return
+
+
+async def _unbroken_chunks(box: bus.Mailbox, lease: bus.Reading) -> AsyncIterator[LogChunk]:
+    """One request's chunks, until it is done or one goes missing. Empty ones mark time."""
+    clock, request = asyncio.get_running_loop().time, lease.read.request
+    received = unanswered = 0
+    while unanswered * bus.RENEW_S < PATIENCE_S:
+        await bus.broadcast(lease)
+        unanswered, renew_at = unanswered + 1, clock() + bus.RENEW_S
+        while clock() < renew_at and (answer := await box.envelope(renew_at)):
+            match answer:
+                case bus.Relayed(number, chunk) if chunk.request == request:
+                    if number != received:
+                        return
+                    received, unanswered = received + 1, 0
+                    yield chunk
+                case bus.Sent(_, chunks, done) if answer.request == request:
+                    if done or chunks != received:
+                        return
+                    unanswered = 0
+                    yield LogChunk(request)
+    raise LogUnavailable(f'the agent of node "{lease.node}" is not connected')
 
 
 def read_log(query: LogQuery) -> Generator[LogPiece, None, None]:
@@ -92,12 +99,3 @@ def read_log(query: LogQuery) -> Generator[LogPiece, None, None]:
     finally:
         if not loop.is_closed():
             asyncio.run_coroutine_threadsafe(pieces.aclose(), loop)
-
-
-def _leaves_gap(chunk: LogChunk, offset: int, started: bool) -> bool:
-    """Whether a chunk before this one was lost. A request's first may start anywhere."""
-    return started and chunk.offset > offset
-
-
-def _new_request() -> str:
-    return secrets.token_hex(8)

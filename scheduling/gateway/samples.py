@@ -56,6 +56,12 @@ def history(node: str) -> list[Sample]:
     return [_unpacked(by_time[at]) for at in sorted(by_time)]
 
 
+def regular_until(node: str) -> float:
+    """The time of its newest regular sample, or 0."""
+    entries = rings().read(f"regular:{node}")
+    return _decode_sample(entries[-1])[0] if entries else 0
+
+
 def latest() -> dict[str, Totals]:
     """By node, for those that have sent a sample lately."""
     now = time.time()

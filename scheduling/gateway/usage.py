@@ -1,6 +1,6 @@
 """What nodes and allocations really use, for whoever shows it.
 
-Times are Unix seconds on the server's clock. Without Redis, which may be away, there is no usage
+Times are Unix seconds on the server's clock. While Redis is away there is no usage
 to show, and that is not an error.
 """
 
@@ -15,9 +15,10 @@ from redis import RedisError
 
 from cluster.agent.protocol import Sample, Usage
 from cluster.value import Value
-from scheduling.gateway import bus, samples
+from scheduling.gateway import bus, samples, synthetic
 
 FLEET_CACHE_S = 2.0  # Every open map asks, and they can all share one answer.
+SYNTHETIC_CPU_SHARE = 0.01  # A large sandbox's figures are renewed less often, to stay within it.
 
 
 class FleetUsage(Value, frozen=True):
@@ -41,6 +42,8 @@ class AllocationSample(Value, frozen=True):
 def node_history(node: str) -> list[Sample]:
     """Up to half an hour of samples, oldest first, closer together where it was watched."""
     with suppress(RedisError):
+        if settings.SANDBOX:
+            synthetic.fill_history(node)
         return samples.history(node)
     return []
 
@@ -56,18 +59,25 @@ def allocation_history(node: str, allocation: int) -> list[AllocationSample]:
 class _Fleet:
     lock = threading.Lock()
     usage: FleetUsage | None = None
+    fresh_until = 0.0
 
 
 def fleet_usage() -> FleetUsage:
+    """The same object is returned for as long as it is fresh."""
     with _Fleet.lock:
-        if _Fleet.usage is None or abs(time.time() - _Fleet.usage.at) >= FLEET_CACHE_S:
+        if _Fleet.usage is None or time.monotonic() >= _Fleet.fresh_until:
+            started = time.thread_time()
             _Fleet.usage = _read_fleet()
+            rest = (time.thread_time() - started) / SYNTHETIC_CPU_SHARE if settings.SANDBOX else 0
+            _Fleet.fresh_until = time.monotonic() + min(max(FLEET_CACHE_S, rest), samples.STALE_S)
         return _Fleet.usage
 
 
 def _read_fleet() -> FleetUsage:
     latest: dict[str, samples.Totals] = {}
     with suppress(RedisError):
+        if settings.SANDBOX:
+            samples.record(latest=synthetic.present())
         latest = samples.latest()
     rows = latest.values()
     return FleetUsage(
@@ -83,11 +93,13 @@ def _read_fleet() -> FleetUsage:
 
 async def watch_node(node: str) -> AsyncGenerator[Sample, None]:
     """A sample each second, for as long as the caller goes on. Silent while the agent is away."""
-    clock = asyncio.get_running_loop().time
+    clock, last_at = asyncio.get_running_loop().time, None
     async with bus.mailbox() as box:
         while True:
             await bus.broadcast(bus.Watching(node, box.name))
             renew_at = clock() + bus.RENEW_S
             while clock() < renew_at and (answer := await box.envelope(renew_at)):
-                if isinstance(answer, Sample):
+                # In a sandbox every web process answers, each with the same sample.
+                if isinstance(answer, Sample) and answer.at != last_at:
+                    last_at = answer.at
                     yield answer
