@@ -42,7 +42,7 @@ class DataFolder:
                 self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
                 lock = held.enter_context((self.path / "lock").open("w"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self._settle_kind("sandbox" if sandbox else "real")
+                self._check_kind(sandbox=sandbox)
                 self.prepare()
             except BlockingIOError:
                 address = self.read("address") or "an unknown address"
@@ -51,14 +51,11 @@ class DataFolder:
                 raise self._refusal(f"cannot be written: {error.strerror}") from error
             yield
 
-    def _settle_kind(self, wanted: str) -> None:
+    def _check_kind(self, *, sandbox: bool) -> None:
         """A folder keeps its kind, so that simulated nodes never take real work."""
-        kind = self.read("kind") or ("real" if self.database.exists() else wanted)
-        if kind != wanted:
-            mend = "add --sandbox" if kind == "sandbox" else "leave out --sandbox and --demo"
+        if (kind := self.read("kind")) and self.is_sandbox != sandbox:
+            mend = "leave out --sandbox and --demo" if sandbox else "add --sandbox"
             raise self._refusal(f"holds a {kind} cluster: {mend}, or choose another --data-dir")
-        if not self.read("kind"):
-            self.write("kind", kind)
 
     def _refusal(self, cause: str) -> InvalidInput:
         return InvalidInput(Problem(f"{self.path} {cause}"))

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from os import environ
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,6 +20,14 @@ SECRET_KEY = environ.get("BAYPLAN_SECRET_KEY") or _folder.read("secret-key")
 SECRET_KEY_FALLBACKS = environ.get("BAYPLAN_OLD_SECRET_KEYS", "").split()
 NODE_GRACE_S = float(environ.get("BAYPLAN_NODE_GRACE", "60"))
 SANDBOX_BATCH_S = float(environ.get("BAYPLAN_SANDBOX_BATCH", "120"))
+
+# A wheel has the examples inside the package, and a checkout has them beside it.
+_package = Path(__file__).parent
+EXAMPLES_DIR = (_package if (_package / "examples").is_dir() else _package.parent) / "examples"
+
+# A wheel has the examples inside the package, and a checkout has them beside it.
+_package = Path(__file__).parent
+EXAMPLES_DIR = (_package if (_package / "examples").is_dir() else _package.parent) / "examples"
 
 INSTALLED_APPS = [
     "unfold",
@@ -202,7 +211,7 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
     "TITLE": "Bayplan",
     "VERSION": "0.1.0",
     "OAS_VERSION": "3.1.0",
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["scheduling.api.schema.add_frames"],
     "SCHEMA_PATH_PREFIX": "/api",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

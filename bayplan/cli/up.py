@@ -37,7 +37,7 @@ def up(
     with folder.claimed(sandbox=sandbox or demo), listen(bind, port) as listener:
         os.environ["DJANGO_SETTINGS_MODULE"] = "bayplan.settings"
         os.environ["BAYPLAN_DATA_DIR"] = str(folder.path)
-        os.environ.pop("BAYPLAN_SANDBOX", None)
+        os.environ["BAYPLAN_SANDBOX"] = "1" if sandbox or demo else "0"
         os.environ.setdefault("BAYPLAN_ALLOWED_HOSTS", " ".join(own_names(listener)))
         os.environ.setdefault("BAYPLAN_LOG_FORMAT", "text" if os.isatty(2) else "json")
         folder.write("address", local_url(listener))
@@ -45,7 +45,7 @@ def up(
 
         from bayplan.standalone.main import run
 
-        run(folder, listener, local_url(listener), demo=demo)
+        run(folder, listener, demo=demo)
 
 
 def serve(port: Port = DEFAULT_PORT, bind: Bind = "127.0.0.1") -> None:

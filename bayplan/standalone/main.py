@@ -1,65 +1,83 @@
 """What `bayplan up` does once Django is set up."""
 
-import asyncio
+import shlex
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import timedelta
 from functools import partial
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from accounts.actors import SYSTEM, Role
 from accounts.models import User
 from accounts.tokens import actor_for, issue_login_link, issue_user_token
 from bayplan.folder import DataFolder
+from bayplan.standalone.demo import load_demo
+from bayplan.standalone.node import own_node
 from bayplan.standalone.worker import embedded_worker
 from bayplan.web.server import serve
+from cluster.problems import InvalidInput, Problem
+from scheduling.actions import check_installation
 
 ADMIN_TOKEN_LIFETIME = timedelta(days=365)
 
 
-def run(folder: DataFolder, listener: socket.socket, address: str, *, demo: bool) -> None:
-    _migrate()
-    # Whoever can start Bayplan on this folder owns its database, so they are always let in.
+def run(folder: DataFolder, listener: socket.socket, *, demo: bool) -> None:
+    try:
+        _open_database(folder)
+        admin = _admin_with_token(folder)
+        link = settings.ADDRESS + issue_login_link(SYSTEM, admin)
+    except OperationalError as error:
+        raise InvalidInput(Problem(f"the database cannot be used: {error}")) from error
+    if demo and not folder.read("demo"):
+        load_demo(admin.actor)
+        folder.write("demo", "loaded")
+    with embedded_worker():
+        serve(listener, partial(_while_serving, folder, link))
+
+
+def _open_database(folder: DataFolder) -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, skip_checks=True)
+    check_installation()
+    folder.write("kind", "sandbox" if settings.SANDBOX else "real")
+
+
+def _admin_with_token(folder: DataFolder) -> User:
+    """Whoever can start Bayplan on this folder owns its database, so they are always let in."""
     admin, _ = User.objects.update_or_create(
         username="admin", defaults={"role": Role.ADMIN, "is_active": True}
     )
     if actor_for(folder.read("admin-token")) is None:
         token = issue_user_token(SYSTEM, admin, "admin-token file", ADMIN_TOKEN_LIFETIME)
         folder.write("admin-token", token.secret)
-    link = settings.ADDRESS + issue_login_link(SYSTEM, admin)
-    with embedded_worker():
-        serve(listener, partial(_while_serving, folder, address, link))
-
-
-def _migrate() -> None:
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, skip_checks=True)
+    return admin
 
 
 @asynccontextmanager
-async def _while_serving(folder: DataFolder, address: str, link: str) -> AsyncIterator[None]:
-    print(_greeting(folder, settings.ADDRESS, link), flush=True)
-    await asyncio.sleep(0)
-    yield
+async def _while_serving(folder: DataFolder, link: str) -> AsyncIterator[None]:
+    node = own_node(folder.read("address"), folder.path / "agent")
+    async with nullcontext() if settings.SANDBOX else node:
+        print(_greeting(folder, link), flush=True)
+        yield
 
 
-def _greeting(folder: DataFolder, address: str, link: str) -> str:
+def _greeting(folder: DataFolder, link: str) -> str:
     nodes = "a sandbox, with simulated nodes only" if settings.SANDBOX else "this machine is a node"
     return f"""
-Bayplan is up at {address} ({nodes}).
+Bayplan is up at {settings.ADDRESS} ({nodes}).
 
   Log in (the link works once):
     {link}
 
   For the command line:
-    export BAYPLAN_ADDR={address}
-    export BAYPLAN_TOKEN=$(cat '{folder.path / "admin-token"}')
+    export BAYPLAN_ADDR={settings.ADDRESS}
+    export BAYPLAN_TOKEN=$(cat {shlex.quote(str(folder.path / "admin-token"))})
 
 Press Ctrl-C to stop.
 """

@@ -7,6 +7,7 @@ neither tells a streaming view that its client has left. This changes threads on
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib import import_module
 from io import BytesIO
 from typing import Any
 
@@ -26,6 +27,7 @@ STALLED_SECONDS = 60
 class Bridge:
     def __init__(self) -> None:
         self._django = WSGIHandler()
+        import_module(settings.ROOT_URLCONF)  # Or the first request would wait for every view.
         self._views = ThreadPoolExecutor(settings.REQUEST_THREADS, "view")
         self._streams = ThreadPoolExecutor(MAX_STREAMS, "stream")  # So that they starve no view.
 
