@@ -5,6 +5,7 @@ from bayplan.web import errors, health, metrics
 
 urlpatterns = [
     path("", include("accounts.urls")),
+    path("api/", include("scheduling.api.urls")),
     path("admin/", admin.site.urls),
     path("healthz", health.healthz),
     path("readyz", health.readyz),

@@ -5,6 +5,7 @@ from typing import Literal
 from cluster.agent.protocol import Usage
 from cluster.rest import Input
 from cluster.value import Value
+from scheduling.api.values.common import Key
 from scheduling.engine.state import NodeStatus
 from scheduling.gateway.usage import FleetUsage
 from scheduling.jobspec.spec import JobKey
@@ -129,7 +130,7 @@ class ErrorFrame(Value, frozen=True, tag="error"):
 class ResumeFrame(Input, frozen=True, tag="resume"):
     """Asks for every change after this revision, now and from now on."""
 
-    since: int
+    since: Key
 
 
 class WatchFrame(Input, frozen=True, tag="watch"):

@@ -142,6 +142,6 @@ class RemovalView(ActionView):
 
 
 def _find(name: str) -> Node:
-    if node := Node.objects.defer("edits", "spec").filter(name=name).first():
+    if node := Node.objects.defer("edits").filter(name=name).first():
         return node
     raise show.no_such_node(name)

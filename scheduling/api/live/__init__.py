@@ -1,0 +1,1 @@
+"""The cluster map, and the socket that keeps a browser's copy of it current."""

@@ -1,0 +1,89 @@
+"""Nodes and allocations in columns, which are small on the wire and quick to draw from."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from cluster.resources.declaration import BUILT_IN_UNITS
+from cluster.resources.kinds import Choice, Items, Resource
+from cluster.resources.units import UNITS
+from scheduling.api.show import amounts
+from scheduling.api.values.live import (
+    MapAllocations,
+    MapCard,
+    MapGroup,
+    MapNodes,
+    MapResource,
+    MapShare,
+    MapState,
+)
+from scheduling.engine.state import Allocation, Node, Phase
+
+_STATES: dict[Phase, MapState] = {
+    Phase.WANTED: "running",
+    Phase.STOPPING: "stopping",
+    Phase.LOST: "lost",
+}
+
+
+def node_columns(nodes: Collection[Node], flagged: Collection[str] = ()) -> MapNodes:
+    specs = [node.spec for node in nodes]
+    return MapNodes(
+        name=[spec.name for spec in specs],
+        status=[node.status for node in nodes],
+        datacenter=[spec.datacenter for spec in specs],
+        pool=[spec.pool for spec in specs],
+        node_class=[spec.node_class for spec in specs],
+        meta=[spec.meta for spec in specs],
+        capacity=[amounts.capacity(spec.resources) for spec in specs],
+        cards=[[MapCard(d.id, d.name, d.memory_mib, d.healthy) for d in s.devices] for s in specs],
+        flagged=[spec.name in flagged for spec in specs],
+    )
+
+
+def allocation_columns(
+    allocations: Collection[Allocation], starting: Collection[int]
+) -> tuple[list[MapGroup], MapAllocations]:
+    """`starting` has the ids of those that do not run yet."""
+    groups: list[MapGroup] = []
+    positions: dict[tuple[object, ...], int] = {}
+    column = []
+    for allocation in allocations:
+        owner, booked = allocation.owner, amounts.booked(allocation.booking)
+        key = (owner.job, owner.group, owner.foreign, *booked, *booked.values())
+        position = positions.setdefault(key, len(groups))
+        if position == len(groups):
+            job = owner.job
+            groups.append(
+                MapGroup(job.namespace, job.id, owner.family.id, owner.group, booked, owner.foreign)
+            )
+        column.append(position)
+    return groups, MapAllocations(
+        id=[a.id for a in allocations],
+        node=[a.node for a in allocations],
+        group=column,
+        index=[a.index for a in allocations],
+        state=["pending" if a.id in starting else _STATES[a.phase] for a in allocations],
+        cards=[
+            [MapShare(c.id, c.whole, c.memory_mib, c.thousandths) for c in cards]
+            if (cards := a.booking.cards)
+            else []
+            for a in allocations
+        ],
+    )
+
+
+def units(nodes: Iterable[Node], cluster_wide: Mapping[str, Resource]) -> dict[str, MapResource]:
+    resources: dict[str, Resource] = {}
+    for node in nodes:
+        resources |= node.spec.resources
+    resources |= cluster_wide
+    return {
+        name: MapResource() if isinstance(resource, Items) else _unit(name, resource.unit)
+        for name, resource in resources.items()
+        if not isinstance(resource, Choice)
+    }
+
+
+def _unit(name: str, declared: str) -> MapResource:
+    if name in BUILT_IN_UNITS:
+        return MapResource(BUILT_IN_UNITS[name])
+    return MapResource(declared, float(1000 * UNITS[declared].factor))

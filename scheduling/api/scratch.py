@@ -1,0 +1,120 @@
+"""What-if: changing the nodes of a scratch copy of the cluster, and writing such a copy out."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import count, islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cluster import nodespec
+from cluster.nodespec.spec import ClusterSpec, ForeignAllocation, NodeSpec
+from cluster.problems import InvalidInput, Problem
+from scheduling import actions, engine
+from scheduling.api.edits import form_for
+from scheduling.api.live.columns import node_columns
+from scheduling.api.show.nodes import no_such_node
+from scheduling.api.values.nodes import MAX_NODES, GroupEffect, WhatIfReply, WhatIfRequest
+from scheduling.engine import Snapshot
+from scheduling.engine.result import Plan
+from scheduling.engine.state import Allocation, Node, Phase
+from scheduling.jobspec.spec import JobKey
+
+
+class Alteration(NamedTuple):
+    nodes: list[Node]  # Added or resized.
+    displaced: list[Allocation]
+
+
+def what_if(scratch: Snapshot, change: WhatIfRequest) -> WhatIfReply:
+    nodes, displaced = alter(scratch, change)
+    plans = actions.rehearsal(scratch, [*change.resize, *change.remove])
+    return WhatIfReply(
+        _effects(plans, displaced), plans, node_columns(nodes), [a.id for a in displaced]
+    )
+
+
+def alter(scratch: Snapshot, change: WhatIfRequest) -> Alteration:
+    for name in (*change.copies, *change.resize, *change.remove):
+        if name not in scratch.nodes:
+            raise no_such_node(name)
+    nodes = [Node(spec) for spec in _additions(scratch, change)]
+    scratch.put_nodes(nodes)
+
+    displaced = [a for name in set(change.remove) for a in scratch.allocations_on(name)]
+    scratch.remove_allocations([allocation.id for allocation in displaced])
+    scratch.remove_nodes(set(change.remove))
+
+    for name in sorted(change.resize.keys() - change.remove):
+        node = scratch.nodes[name]
+        edits = nodespec.edits_from(form_for(change.resize[name], node.spec), node.spec, node.spec)
+        resized = replace(node, spec=nodespec.edited(node.spec, edits, node.spec))
+        displaced += _make_room(scratch, resized.spec)
+        scratch.put_nodes([resized])
+        nodes.append(resized)
+    return Alteration(nodes, [a for a in displaced if a.phase is Phase.WANTED])
+
+
+def export(snapshot: Snapshot, *, with_allocations: bool) -> str:
+    wanted = [a for a in snapshot.allocations() if with_allocations and a.phase is Phase.WANTED]
+    return nodespec.write_cluster(
+        ClusterSpec(
+            nodes=tuple(node.spec for _, node in sorted(snapshot.nodes.items())),
+            resources=dict(snapshot.resources),
+            scheduler=snapshot.scheduler,
+            allocations=tuple(
+                ForeignAllocation(
+                    a.node, a.owner.job.id, a.owner.group, a.index, a.booking, a.owner.job.namespace
+                )
+                for a in wanted
+            ),
+        )
+    )
+
+
+def _additions(scratch: Snapshot, change: WhatIfRequest) -> list[NodeSpec]:
+    added = nodespec.read_cluster(change.add).nodes if change.add.strip() else ()
+    if len(added) + sum(change.copies.values()) > MAX_NODES:
+        raise InvalidInput(Problem(f"a what-if can add at most {MAX_NODES:,} nodes"))
+    if taken := [spec.name for spec in added if spec.name in scratch.nodes]:
+        raise InvalidInput(*(Problem(f'there is already a node "{name}"') for name in taken))
+    used, specs = {*scratch.nodes, *(spec.name for spec in added)}, list(added)
+    for name, copies in change.copies.items():
+        names = (f"{name}-copy-{number}" for number in count(1))
+        free = islice((each for each in names if each not in used), copies)
+        specs += (replace(scratch.nodes[name].spec, name=each, id="") for each in free)
+    return specs
+
+
+def _make_room(scratch: Snapshot, resized: NodeSpec) -> list[Allocation]:
+    """Take off a node what no longer fits. Higher priority keeps its place first, then age."""
+    if not engine.conflicts(scratch, resized):
+        return []
+    present = sorted(scratch.allocations_on(resized.name), key=lambda a: (-a.owner.priority, a.id))
+    scratch.remove_allocations([allocation.id for allocation in present])
+    displaced = []
+    for allocation in present:
+        scratch.put_allocations([allocation])
+        if engine.conflicts(scratch, resized):
+            scratch.remove_allocations([allocation.id])
+            displaced.append(allocation)
+    return displaced
+
+
+def _effects(plans: Iterable[Plan], displaced: list[Allocation]) -> list[GroupEffect]:
+    """A system job's instance on a removed node is not stranded: it is no longer wanted."""
+    lost = Counter((a.owner.job, a.owner.group) for a in displaced)
+    homeless = Counter((a.owner.job, a.owner.group) for a in displaced if a.owner.foreign)
+    placed = Counter[tuple[JobKey, str]]()
+    for plan in plans:
+        job = JobKey(plan.namespace, plan.job)
+        placed.update((job, placement.group) for placement in plan.placed)
+        homeless.update({(job, left.group): left.count for left in plan.unplaced})
+    effects = []
+    for job, group in sorted(placed.keys() | lost.keys()):
+        key = job, group
+        moved = min(placed[key], lost[key])
+        started, stranded = placed[key] - moved, min(lost[key] - moved, homeless[key])
+        if started or moved or stranded:
+            effects.append(GroupEffect(job.namespace, job.id, group, started, moved, stranded))
+    return effects

@@ -1,0 +1,55 @@
+"""What has happened to a job or an allocation, pieced together from its rows."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from scheduling.api.values.jobs import Event
+from scheduling.models import Allocation, Evaluation, Job, TaskDetail
+
+MAX_EVENTS = 200
+
+
+def latest_first(events: Iterable[Event]) -> list[Event]:
+    """Events of the same instant are taken to have happened in the order given."""
+    return sorted(events, key=lambda event: event.at)[::-1][:MAX_EVENTS]
+
+
+def job_events(job: Job) -> list[Event]:
+    versions = job.versions.only("job", "number", "note", "submitted_by", "created_at")
+    events = [
+        Event(v.created_at, "submitted", _with(f"Version {v.number} by {v.submitted_by}", v.note))
+        for v in versions.order_by("-number")[:MAX_EVENTS]
+    ]
+    for evaluation in job.evaluations.order_by("-id")[:MAX_EVENTS]:
+        events += _evaluation_events(evaluation)
+    for allocation in job.allocations.order_by("-revision")[:MAX_EVENTS]:
+        events += allocation_events(allocation)
+    return latest_first(events)
+
+
+def allocation_events(allocation: Allocation) -> Iterator[Event]:
+    id, name = allocation.id, f"{allocation.group}[{allocation.index}]"
+    yield Event(allocation.created_at, "placed", f"{name} was placed on {allocation.node}", id)
+    if allocation.started_at:
+        yield Event(allocation.started_at, "running", f"{name} is running", id)
+    for task, status in (allocation.detail or TaskDetail()).tasks.items():
+        for event in status.events:
+            yield Event(datetime.fromtimestamp(event.at, UTC), event.kind, event.message, id, task)
+    if allocation.ended_at:
+        words = _with(f"{name} ended", allocation.stop_reason or allocation.message)
+        yield Event(allocation.ended_at, allocation.status, words, id)
+
+
+def _evaluation_events(evaluation: Evaluation) -> Iterator[Event]:
+    if not (result := evaluation.result):
+        return
+    if result.error:
+        yield Event(evaluation.created_at, "error", result.error)
+    for unplaced in result.unplaced:
+        reason = unplaced.reasons[0].message if unplaced.reasons else ""
+        words = _with(f"No place for {unplaced.count} of {unplaced.group}", reason)
+        yield Event(evaluation.created_at, unplaced.verdict, words)
+
+
+def _with(words: str, detail: str) -> str:
+    return f"{words}: {detail}" if detail else words
