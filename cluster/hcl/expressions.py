@@ -287,7 +287,8 @@ class Evaluator:
                 yield from self._render(piece.body if holds else piece.otherwise, scope)
 
     def _call(self, node: Node, scope: Scope) -> Any:
-        from cluster.hcl.functions import call  # Few files call any, and they are slow to load.
+        # Few files call a function, so the others are spared the time that these take to load.
+        from cluster.hcl.functions import Context, call
 
         name = "::".join(self.file.name(part) for part in parts(node) if part.data == "identifier")
         listed = parts(node)[-1]
@@ -316,8 +317,9 @@ class Evaluator:
             if not isinstance(arguments[-1], list):
                 raise ValueError("only a list can be expanded with ...")
             arguments[-1:] = arguments[-1]
-        result = call(name, arguments, self.budget, self.files)
-        self.budget.spend_on(result)
+        result = call(name, arguments, Context(self.budget, self.files))
+        if name not in _CONSTANT_TIME:
+            self.budget.spend_on(result)
         return result
 
 

@@ -1,5 +1,6 @@
 """Builds the JobSpec from a document that is filled in and checked."""
 
+from cluster.hcl.durations import SECOND
 from cluster.nodespec.spec import Algorithm
 from cluster.taskspec import Artifact, Check, Lifecycle, Restart, Template, VolumeMount
 from scheduling.jobspec import spec
@@ -8,7 +9,6 @@ from scheduling.jobspec.documents import Document
 from scheduling.jobspec.hashes import group_hashes, job_hashes
 from scheduling.jobspec.needs import group_needs, notices, task_needs
 from scheduling.jobspec.rules import port_range, ports_of
-from scheduling.jobspec.schema.fields import SECOND
 from scheduling.jobspec.schema.placement import DISTINCT
 
 _HOST_NETWORK = spec.Network()

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from cluster.hcl.durations import show_duration
 from cluster.hcl.values import equal
 from cluster.hcl.write import write_value
 from cluster.value import Value
@@ -15,7 +16,7 @@ from scheduling.jobspec.documents import Document, blocks_of
 from scheduling.jobspec.hashes import RESTARTS
 from scheduling.jobspec.redaction import MASK, is_sensitive
 from scheduling.jobspec.schema import JOB, Child, Field, Part
-from scheduling.jobspec.schema.fields import DURATION, show_duration
+from scheduling.jobspec.schema.fields import DURATION
 
 
 class FieldChange(Value, frozen=True):

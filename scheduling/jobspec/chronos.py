@@ -23,10 +23,11 @@ from cluster.hcl import (
     place_of,
     values,
 )
+from cluster.hcl.durations import HOUR, MINUTE, SECOND
 from cluster.problems import InvalidInput, Place, Problem, did_you_mean
 from scheduling.jobspec.documents import Document, problem_at
 from scheduling.jobspec.schedule import parse_period
-from scheduling.jobspec.schema.fields import HOUR, MINUTE, SECOND, WHOLE
+from scheduling.jobspec.schema.fields import WHOLE
 from scheduling.jobspec.spec import JobSpec
 
 HIGH_PRIORITY = 75

@@ -7,11 +7,12 @@ is why hashes and diffs are taken from it.
 from typing import Any
 
 from cluster.hcl import Record, one_of, place_of
+from cluster.hcl.durations import HOUR, MINUTE, SECOND, show_duration
 from cluster.problems import Problem
 from scheduling.jobspec.documents import Document, each_block, like
 from scheduling.jobspec.meta import lift_additions
 from scheduling.jobspec.schema import JOB, Child, Field, Part
-from scheduling.jobspec.schema.fields import DURATION, HOUR, MINUTE, SECOND, show_duration
+from scheduling.jobspec.schema.fields import DURATION
 from scheduling.jobspec.spec import JobType
 
 _RESTART = {"Delay": 15 * SECOND, "Mode": "fail", "RenderTemplates": False}

@@ -85,7 +85,7 @@ def _comparable(left: str, right: str) -> tuple[Any, Any]:
 
 @lru_cache(maxsize=256)
 def _pattern(text: str) -> Any:
-    options = re2.Options()
+    options = re2.Options()  # type: ignore[no-untyped-call]
     options.log_errors = False
     options.max_mem = 1 << 20
     try:

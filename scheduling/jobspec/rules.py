@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+from cluster.hcl.durations import SECOND, show_duration
 from cluster.problems import did_you_mean
 from cluster.resources.kinds import is_built_in
 from scheduling.jobspec.constraints import check_constraints
 from scheduling.jobspec.defaults import POLICIES
 from scheduling.jobspec.documents import Document, Problems, problem_at
 from scheduling.jobspec.schedule import check_cron, parse_repeat, time_zone
-from scheduling.jobspec.schema.fields import SECOND, show_duration
 from scheduling.jobspec.schema.jobs import MAX_INSTANCES
 from scheduling.jobspec.schema.placement import MAX_PORT
 from scheduling.jobspec.spec import UNLIMITED, JobType

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from cluster.hcl.durations import show_duration
 from cluster.hcl.write import is_name, quote, write_value
 from scheduling.jobspec.documents import Document, blocks_of
 from scheduling.jobspec.schema import JOB, Child, Field, Part
-from scheduling.jobspec.schema.fields import DURATION, show_duration
+from scheduling.jobspec.schema.fields import DURATION
 from scheduling.jobspec.schema.shared import OPTIONS
 
 # A reference that the reader leaves as text, so that it needs no escape.

@@ -1,23 +1,15 @@
 """The terms in which the job specification is described."""
 
-import re
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 from cluster.hcl import BOOL, TEXT, TEXT_MAP, Attr, Kind, Nested, Record, Schema, map_of, values
+from cluster.hcl.durations import to_nanoseconds
 from cluster.hcl.limits import MAX_DEPTH
 from cluster.resources.units import parse_in
 
-SECOND = 10**9
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
 MAX_INTEGER = 2**63 - 1
 MAX_AMOUNT = 2**48  # Leaves room to add amounts up in the engine's 64-bit columns.
-
-NANOSECONDS = {"h": HOUR, "m": MINUTE, "s": SECOND, "ms": 10**6, "us": 1000, "µs": 1000, "ns": 1}
-_SPAN = r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(ns|us|µs|ms|s|m|h)"
-_DURATION = re.compile(rf"[-+]?(?:0|(?:{_SPAN}){{1,10}})", re.A)
 
 
 def _integer(value: object) -> int:
@@ -28,20 +20,7 @@ def _integer(value: object) -> int:
 
 
 def _nanoseconds(value: object) -> int:
-    if not isinstance(value, str):
-        return _integer(value)
-    if not _DURATION.fullmatch(value):
-        raise values.mismatch('a duration in h, m, s or ms, such as "30s" or "1h30m"', value)
-    total = int(sum(Decimal(n) * NANOSECONDS[unit] for n, unit in re.findall(_SPAN, value)))
-    return _integer(-total if value.startswith("-") else total)
-
-
-def show_duration(nanoseconds: int) -> str:
-    left, parts = abs(nanoseconds), []
-    for unit, size in NANOSECONDS.items():
-        count, left = divmod(left, size)
-        parts += [f"{count}{unit}"] if count else []
-    return "-" * (nanoseconds < 0) + ("".join(parts) or "0s")
+    return _integer(to_nanoseconds(value) if isinstance(value, str) else value)
 
 
 def _amount_in(unit: str) -> Kind:

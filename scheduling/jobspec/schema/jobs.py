@@ -3,12 +3,12 @@
 from typing import Any
 
 from cluster.hcl import BOOL, TEXTS, Record, place_of
+from cluster.hcl.durations import SECOND
 from scheduling.jobspec.schema.fields import (
     DURATION,
     MAX_AMOUNT,
     META,
     MIB,
-    SECOND,
     WHOLE,
     Part,
     inherited,

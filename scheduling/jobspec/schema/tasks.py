@@ -3,11 +3,11 @@
 from typing import Any
 
 from cluster.hcl import BOOL, TEXT_MAP, TEXTS
+from cluster.hcl.durations import SECOND
 from scheduling.jobspec.schema.fields import (
     DURATION,
     ENV,
     META,
-    SECOND,
     WHOLE,
     Part,
     inherited,
