@@ -1,0 +1,19 @@
+# Takes three licences.
+job "lab" {
+  group "main" {
+    count = 3
+
+    task "main" {
+      driver = "docker"
+
+      config {
+        image = "busybox:1.37"
+        args  = ["sh", "-c", "env; sleep 3600"]
+      }
+
+      resources {
+        matlab = 1
+      }
+    }
+  }
+}

@@ -1,0 +1,19 @@
+# Holds a card whole, so nothing shares it.
+job "train" {
+  group "main" {
+    task "main" {
+      driver = "docker"
+
+      config {
+        image = "busybox:1.37"
+        args  = ["sh", "-c", "env; sleep 3600"]
+      }
+
+      resources {
+        device "nvidia/gpu" {
+          count = 1
+        }
+      }
+    }
+  }
+}

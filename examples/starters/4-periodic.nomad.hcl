@@ -1,0 +1,25 @@
+# Run on a schedule
+job "every-minute" {
+  type = "batch"
+
+  periodic {
+    crons            = ["* * * * *"]
+    prohibit_overlap = true
+  }
+
+  group "main" {
+    task "main" {
+      driver = "raw_exec"
+
+      config {
+        command = "/bin/sh"
+        args    = ["-c", "uptime"]
+      }
+
+      resources {
+        cpu    = 50
+        memory = 64
+      }
+    }
+  }
+}
