@@ -22,6 +22,7 @@ class NodeStatus(StrEnum):
 class Node(Value, frozen=True):
     spec: NodeSpec
     status: NodeStatus = NodeStatus.READY
+    keeps_system_jobs: bool = False  # Its drain leaves them running.
 
 
 class Phase(StrEnum):
@@ -83,6 +84,11 @@ class Reservation(Value, frozen=True):
 
 # One instance of a group: its index, or for a system job its node's name.
 Slot = tuple[str, int | str]
+
+
+def slot_of(allocation: Allocation) -> Slot:
+    owner = allocation.owner
+    return owner.group, allocation.node if owner.type.on_every_node else allocation.index
 
 
 class Progress(Value, frozen=True):

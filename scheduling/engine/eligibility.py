@@ -1,0 +1,222 @@
+"""Where a group may run, whether or not there is room for it now."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+from cluster.nodespec.spec import ANY
+from cluster.resources.kinds import MEMORY, Choice
+from cluster.resources.units import show_mib
+from scheduling.engine.asks import DEFAULT_NETWORK, Ask, kind_of
+from scheduling.engine.attributes import is_reference, node_attribute
+from scheduling.engine.cards import matching
+from scheduling.engine.columns import Ints, Mask
+from scheduling.engine.fleet import Fleet, capacity_of
+from scheduling.engine.state import Node, NodeStatus
+from scheduling.engine.words import listed
+from scheduling.jobspec.operators import holds
+from scheduling.jobspec.spec import Constraint, DeviceAsk, Fallback, Group, JobSpec, Need, Volume
+
+ALL_POOLS = "all"
+
+
+class Check(NamedTuple):
+    """One rule, and who passes it."""
+
+    passed: Mask  # (nodes,)
+    rule: str
+    found: Callable[[Node], str]  # What a node that fails has instead.
+    nearness: Ints | None = None  # (nodes,) higher is a nearer miss
+
+
+class Eligibility:
+    """Tier 0 is the group as written, and each `fallback` block is a later tier."""
+
+    def __init__(self, fleet: Fleet, job: JobSpec, group: Group, ask: Ask, index: int = 0) -> None:
+        common = [
+            *(_constraint(fleet, rule) for rule in group.fixed_constraints),
+            *(_driver(fleet, name) for name in dict.fromkeys(t.driver for t in group.tasks)),
+            *(_feature(fleet, need) for need in group.needs),
+            *(_volume(fleet, v, index) for v in group.volumes.values() if v.type == "host"),
+            *_offers(fleet, ask),
+        ]
+        self.tiers = [
+            [
+                _datacenter(fleet, job.datacenters),
+                _pool(fleet, tier.node_pool or job.node_pool),
+                *(_constraint(fleet, rule) for rule in tier.constraints),
+                *common,
+            ]
+            for tier in (Fallback("", group.constraints), *group.fallbacks)
+        ]
+        self.masks = [_all(checks) for checks in self.tiers]
+        self.qualified = self.masks[0]
+        for mask in self.masks[1:]:
+            self.qualified = self.qualified | mask
+
+    def tier_of(self, row: int) -> int:
+        return next(tier for tier, mask in enumerate(self.masks) if mask[row])
+
+
+def in_service(fleet: Fleet, statuses: tuple[NodeStatus, ...] = (NodeStatus.READY,)) -> Check:
+    return Check(
+        fleet.where("status", lambda node: node.status, statuses, statuses.__contains__),
+        "the node takes no new work",
+        lambda node: f"{node.spec.name} is {node.status.replace('_', ' ')}",
+    )
+
+
+def passing(fleet: Fleet, rule: Constraint) -> Mask:
+    references = tuple(side for side in (rule.left, rule.right) if is_reference(side))
+
+    def test(values: tuple[str | None, ...]) -> bool:
+        known = dict(zip(references, values, strict=True))
+        return holds(
+            known.get(rule.left, rule.left), rule.operator, known.get(rule.right, rule.right)
+        )
+
+    return fleet.where(
+        references, lambda node: tuple(node_attribute(node.spec, r) for r in references), rule, test
+    )
+
+
+def _all(checks: Sequence[Check]) -> Mask:
+    mask = checks[0].passed.copy()
+    for check in checks[1:]:
+        mask &= check.passed
+    return mask
+
+
+def _has(node: Node, what: str | None) -> str:
+    return f"{node.spec.name} has " + ("none" if what is None else f'"{what}"')
+
+
+def _lacks(node: Node) -> str:
+    return f"not on {node.spec.name}"
+
+
+def _datacenter(fleet: Fleet, patterns: tuple[str, ...]) -> Check:
+    def test(name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    return Check(
+        fleet.where("datacenter", lambda node: node.spec.datacenter, patterns, test),
+        f"needs datacenter {' or '.join(patterns)}",
+        lambda node: f"{node.spec.name} is in {node.spec.datacenter}",
+    )
+
+
+def _pool(fleet: Fleet, pool: str) -> Check:
+    return Check(
+        fleet.where("pool", lambda node: node.spec.pool, pool, lambda it: pool in (it, ALL_POOLS)),
+        f'needs node pool "{pool}"',
+        lambda node: f'{node.spec.name} is in "{node.spec.pool}"',
+    )
+
+
+def _constraint(fleet: Fleet, rule: Constraint) -> Check:
+    reference = rule.left if is_reference(rule.left) else rule.right
+    return Check(
+        passing(fleet, rule),
+        f"constraint {rule}",
+        lambda node: _has(node, node_attribute(node.spec, reference)),
+    )
+
+
+def _driver(fleet: Fleet, name: str) -> Check:
+    passed = fleet.where(
+        "drivers", lambda node: node.spec.drivers, name, lambda has: name in has or ANY in has
+    )
+    return Check(passed, f'needs the "{name}" driver', _lacks)
+
+
+def _feature(fleet: Fleet, need: Need) -> Check:
+    feature = need.feature
+    return Check(
+        fleet.where("lacks", lambda node: node.spec.lacks, feature, lambda it: feature not in it),
+        f"{need.what} ({need.place})" if str(need.place) else need.what,
+        lambda node: f"not possible on {node.spec.name}",
+    )
+
+
+def _volume(fleet: Fleet, volume: Volume, index: int) -> Check:
+    source = f"{volume.source}[{index}]" if volume.per_alloc else volume.source
+
+    def read(node: Node) -> frozenset[tuple[str, bool]]:
+        return frozenset((name, it.read_only) for name, it in node.spec.volumes.items())
+
+    def test(offered: frozenset[tuple[str, bool]]) -> bool:
+        return (source, False) in offered or (source, volume.read_only) in offered
+
+    return Check(
+        fleet.where("volumes", read, (source, volume.read_only), test),
+        f'needs host volume "{source}"',
+        lambda node: (
+            f"read-only on {node.spec.name}" if source in node.spec.volumes else _lacks(node)
+        ),
+    )
+
+
+def _offers(fleet: Fleet, ask: Ask) -> Iterator[Check]:
+    """The node has the things asked for, though they may be in use."""
+    networks = {item.network for item in ask.on_node.items} - {DEFAULT_NETWORK}
+    yield from (_network(fleet, name) for name in sorted(networks))
+    yield from (_resource(fleet, name, kind) for name, kind in ask.kinds.items())
+    yield from (_option(fleet, name, option) for name, option in ask.options)
+    yield from (_cards(fleet, device) for _, device in ask.on_node.cards)
+    if ask.memory_max_mib > 0:
+        yield _memory_max(fleet, ask.memory_max_mib)
+
+
+def _network(fleet: Fleet, name: str) -> Check:
+    passed = fleet.where("networks", lambda n: tuple(n.spec.networks), name, lambda it: name in it)
+    return Check(passed, f'needs host network "{name}"', _lacks)
+
+
+def _resource(fleet: Fleet, name: str, kind: str) -> Check:
+    def read(node: Node) -> str:
+        return kind_of(node.spec.resources.get(name))
+
+    return Check(
+        fleet.where(("kind", name), read, kind, lambda it: it == kind),
+        f'needs resource "{name}"',
+        lambda node: f"of another kind on {node.spec.name}" if read(node) else _lacks(node),
+    )
+
+
+def _option(fleet: Fleet, name: str, option: str) -> Check:
+    def read(node: Node) -> tuple[str, ...]:
+        resource = node.spec.resources.get(name)
+        return tuple(resource.options) if isinstance(resource, Choice) else ()
+
+    return Check(
+        fleet.where(("options", name), read, option, lambda options: option in options),
+        f'needs {name} = "{option}"',
+        lambda node: f"{node.spec.name} offers {listed(read(node))}",
+    )
+
+
+def _cards(fleet: Fleet, ask: DeviceAsk) -> Check:
+    counts = fleet.nodes.derived(
+        ("cards", ask.name, ask.constraints),
+        lambda: fleet.count_cards(matching(fleet, ask.name, ask.constraints), fleet.everything),
+    )
+    narrowed = f" with {' and '.join(map(str, ask.constraints))}" if ask.constraints else ""
+
+    def found(node: Node) -> str:
+        name = node.spec.name
+        return f"{ask.count} wanted, {counts[fleet.row[name]]} matching on {name}"
+
+    return Check(counts >= ask.count, f'device "{ask.name}"{narrowed}', found, counts)
+
+
+def _memory_max(fleet: Fleet, mib: int) -> Check:
+    memory = fleet.capacity(MEMORY)
+    return Check(
+        np.greater_equal(memory, min(mib, np.iinfo(np.int64).max)),
+        f"memory_max of {show_mib(mib)} is more than the node's memory, largest first",
+        lambda node: f"{node.spec.name} has {show_mib(capacity_of(node.spec, MEMORY))}",
+        memory,
+    )

@@ -1,0 +1,36 @@
+"""Why one node was or was not chosen."""
+
+from scheduling.engine.draft import Draft
+from scheduling.engine.explain import reasons_on
+from scheduling.engine.grouping import GroupPlanner
+from scheduling.engine.planner import NEW, wanted_by_group
+from scheduling.engine.result import NodeVerdict, StopCause
+from scheduling.engine.snapshot import Snapshot
+from scheduling.engine.state import Progress
+from scheduling.jobspec.spec import JobSpec
+
+
+def judge(
+    snapshot: Snapshot, job: JobSpec, node: str, progress: Progress = NEW
+) -> tuple[NodeVerdict, ...]:
+    """For each group, how the node stands when the group's first instance is placed."""
+    row, live, draft = snapshot.fleet.row[node], wanted_by_group(snapshot, job), Draft(snapshot)
+    if not progress.counted:
+        draft.snapshot.demand = snapshot.demand.after(job)
+    verdicts = []
+    for group in job.groups:
+        planner = GroupPlanner(snapshot, job, group, progress, live.get(group.name, []))
+        changes = planner.changes
+        draft.stop(changes.removed + changes.superseded, StopCause.REMOVED)
+        trial = draft.fork()
+        trial.stop(changes.outdated + changes.leaving, StopCause.REPLACED)
+        placer = planner.placer(trial)
+        if reasons := reasons_on(placer, row):
+            verdicts.append(NodeVerdict(group.name, node, tuple(reasons)))
+        else:
+            ranking = next(ranking for ranking in placer.rankings if ranking.open[row])
+            keys = placer.keys(ranking)
+            rank = 1 + int((keys < keys[row]).sum() + (keys[:row] == keys[row]).sum())
+            verdicts.append(NodeVerdict(group.name, node, (), placer.terms(ranking, row), rank))
+        draft = planner.run(draft)
+    return tuple(verdicts)

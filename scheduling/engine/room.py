@@ -1,0 +1,68 @@
+"""The quick fit: whether nodes have enough of each resource, for many nodes at once.
+
+A node that fails here has no room. One that passes may still fail the exact fit, which also
+knows about named items and about device requests that compete for one card.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cluster.resources.kinds import CPU
+from scheduling.engine.asks import DEFAULT_NETWORK, Ask
+from scheduling.engine.cards import has_room, usable
+from scheduling.engine.columns import Ints, Mask
+from scheduling.engine.result import DEVICES
+from scheduling.engine.snapshot import MIB, THOUSANDTHS, Snapshot
+from scheduling.jobspec.spec import DeviceAsk
+
+
+class Room:
+    def __init__(self, snapshot: Snapshot, ask: Ask) -> None:
+        wants = ask.on_node
+        self.snapshot, self.wants, self.burst = snapshot, wants, ask.burst_mib
+        self._needs: dict[str, Any] = dict(wants.amounts)  # A number, or a column.
+        if wants.cpu_phases:
+            self._needs[CPU] = np.maximum(wants.cpu_mhz(snapshot.fleet.core_mhz()), 1)
+        for item in wants.items:
+            if item.network == DEFAULT_NETWORK:
+                self._needs[item.resource] = self._needs.get(item.resource, 0) + item.count
+        self.names = tuple(self._needs)
+
+    def need(self, name: str, rows: slice) -> Any:
+        need = self._needs.get(name, 0)
+        return need if isinstance(need, int) else need[rows]
+
+    def free(self, name: str, rows: slice) -> Ints:
+        return self.snapshot.fleet.capacity(name)[rows] - self.snapshot.used[name][rows]
+
+    def roomy_cards(self, ask: DeviceAsk, rows: slice) -> Mask:
+        """Of the cards on these nodes, those that could take their part of `ask`."""
+        fleet, load = self.snapshot.fleet, self.snapshot.card_load
+        cards = fleet.cards_of(rows)
+        roomy: Mask = has_room(
+            ask, fleet.card_memory()[cards], load[MIB][cards], load[THOUSANDTHS][cards]
+        )
+        return roomy & usable(fleet, ask)[cards]
+
+    def instances(self, rows: slice) -> Ints:
+        """How many more instances each node has room for. With cards, it counts only to one."""
+        most = np.full(rows.stop - rows.start, 1 if self.wants.cards else np.iinfo(np.int64).max)
+        for name in self.names:
+            np.minimum(most, self.free(name, rows) // self.need(name, rows), out=most)
+        if self.wants.cards:
+            most[self._cards_short(rows) > 0] = 0
+        return most
+
+    def shortfalls(self, rows: slice) -> dict[str, Ints]:
+        """How much more of each resource each node would need; positive where it is short."""
+        short = {name: self.need(name, rows) - self.free(name, rows) for name in self.names}
+        return short | {DEVICES: self._cards_short(rows)} if self.wants.cards else short
+
+    def _cards_short(self, rows: slice) -> Ints:
+        count = self.snapshot.fleet.count_cards
+        short = [
+            ask.count - count(self.roomy_cards(ask, rows), rows) for _, ask in self.wants.cards
+        ]
+        worst: Ints = short[0] if len(short) == 1 else np.max(short, axis=0)
+        return worst

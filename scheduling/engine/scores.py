@@ -1,0 +1,100 @@
+"""How good a node is for one more instance, as named terms. Lower is better.
+
+Each function scores a run of nodes at several depths: `extra` (depth, 1) says how many more
+instances are imagined there already. A term is anything that broadcasts to (depth, nodes).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cluster.nodespec.spec import Algorithm, SchedulerSpec
+from cluster.resources.kinds import CPU, DISK, MEMORY, PORTS, WHOLE_CARD, Choice, is_built_in
+from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.fleet import Fleet
+from scheduling.engine.packing import Packing
+from scheduling.engine.room import Room
+from scheduling.engine.snapshot import BURST, MIB, THOUSANDTHS
+from scheduling.engine.state import Node
+
+# More than the other terms can add up to, so that other work fills every other node first.
+_UNUSED_CARDS = 16.0
+_UNUSED_RESOURCES = 0.5
+
+
+def by_algorithm(fleet: Fleet, scheduler: SchedulerSpec) -> dict[Algorithm, Mask]:
+    """The nodes under each algorithm that is in use. A class overrides its pool."""
+    masks = {
+        algorithm: under_setting(fleet, scheduler, "algorithm", algorithm)
+        for algorithm in Algorithm
+    }
+    return {algorithm: mask for algorithm, mask in masks.items() if mask.any()}
+
+
+def under_setting(fleet: Fleet, scheduler: SchedulerSpec, setting: str, value: object) -> Mask:
+    def test(scopes: tuple[str, str]) -> bool:
+        policies = scheduler.classes.get(scopes[0]), scheduler.pools.get(scopes[1]), scheduler
+        values = (getattr(policy, setting, None) for policy in policies)
+        return bool(next(it for it in values if it is not None) == value)
+
+    scopes = fleet.nodes.interned("scopes", lambda node: (node.spec.node_class, node.spec.pool))
+    return scopes.where(test)
+
+
+def binpack(
+    room: Room, packing: Packing, siblings: Ints | None, rows: slice, extra: Ints
+) -> dict[str, Any]:
+    fleet = room.snapshot.fleet
+    terms: dict[str, Any] = {"fit": _left_over(room, rows, extra)}
+    if siblings is not None:
+        there = siblings[rows] if siblings[rows].any() else 0
+        terms["siblings"] = np.log2(there + extra + 1.0)
+    if len(fleet.cards) and not room.wants.cards:
+        has_cards = fleet.nodes.derived(
+            "unused cards", lambda: (np.diff(fleet.card_start) > 0) * _UNUSED_CARDS
+        )
+        terms["unused cards"] = has_cards[rows]
+    offered = fleet.nodes.numbers("custom", _count_custom)
+    asked = sum(not is_built_in(name) for name in room.names)
+    if fleet.nodes.derived("most custom", lambda: int(offered.max())) > asked:
+        terms["unused resources"] = (offered[rows] > asked) * _UNUSED_RESOURCES
+    return packing.adjusted(terms, rows, extra)
+
+
+def booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
+    """The mean booked share of CPU, memory (at `memory_max`) and, for work on cards, cards."""
+    fleet, used = room.snapshot.fleet, room.snapshot.used
+    cpu = used[CPU][rows] + extra * room.need(CPU, rows)
+    memory = used[MEMORY][rows] + used[BURST][rows] + extra * (room.need(MEMORY, rows) + room.burst)
+    shares = [cpu * fleet.per_unit(CPU)[rows], memory * fleet.per_unit(MEMORY)[rows]]
+    if room.wants.cards:
+        shares.append(_cards_booked(room, rows))
+    total: Floats = sum(shares[1:], shares[0]) / len(shares)
+    return total
+
+
+def _left_over(room: Room, rows: slice, extra: Ints) -> Floats:
+    """The root mean square of the free shares after placing: low when tight and balanced."""
+    names = [name for name in room.names if name not in (DISK, PORTS)]
+    total = np.zeros((len(extra), rows.stop - rows.start))
+    for name in names:
+        left = room.free(name, rows) - (extra + 1.0) * room.need(name, rows)
+        left *= room.snapshot.fleet.per_unit(name)[rows]
+        left *= left
+        total += left
+    total /= max(1, len(names))
+    return np.sqrt(total, out=total)
+
+
+def _cards_booked(room: Room, rows: slice) -> Floats:
+    fleet, load = room.snapshot.fleet, room.snapshot.card_load
+    cards = fleet.cards_of(rows)
+    by_memory = np.minimum(load[MIB][cards] / np.maximum(fleet.card_memory()[cards], 1), 1)
+    shares = np.maximum(load[THOUSANDTHS][cards] / WHOLE_CARD, by_memory)
+    totals = np.bincount(fleet.card_node[cards] - rows.start, shares, rows.stop - rows.start)
+    return totals / np.maximum(np.diff(fleet.card_start[rows.start : rows.stop + 1]), 1)
+
+
+def _count_custom(node: Node) -> int:
+    resources = node.spec.resources.items()
+    return sum(not is_built_in(name) and not isinstance(it, Choice) for name, it in resources)

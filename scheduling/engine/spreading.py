@@ -1,0 +1,158 @@
+"""What a job itself says about where its instances go: fallbacks, spreads, affinities and caps."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from scheduling.engine import keys
+from scheduling.engine.cards import liking
+from scheduling.engine.columns import Floats, Interned, Ints, Mask
+from scheduling.engine.eligibility import Eligibility, passing
+from scheduling.engine.room import Room
+from scheduling.engine.state import Allocation, Phase
+from scheduling.jobspec.spec import Distinct, Group, JobSpec, Spread
+
+OTHER_VALUES = "*"
+
+
+class Cap:
+    """A `Distinct` rule, with the instances counted so far. A node with no value is full."""
+
+    def __init__(self, rule: Distinct, column: Interned, rows: Sequence[int]) -> None:
+        self.rule, self.codes = rule, column.codes
+        self.counts = np.bincount(column.codes[rows], minlength=len(column.values))
+        if None in column.values:
+            self.counts[column.values[None]] = rule.limit
+
+    @property
+    def full(self) -> Mask:
+        return (self.counts >= self.rule.limit)[self.codes]
+
+
+class _Axis:
+    """One `spread` block. A value's penalty grows with the part of its share that it has."""
+
+    def __init__(
+        self, spread: Spread, column: Interned, open_rows: Mask, rows: list[int], total: int
+    ) -> None:
+        self.spread, self.codes = spread, column.codes
+        values = column.values
+        self.used = np.bincount(column.codes[rows], minlength=len(values))
+        unlisted = np.bincount(column.codes[open_rows], minlength=len(values)) > 0
+        unlisted[[values[value] for value in (*spread.targets, None) if value in values]] = False
+        rest = spread.targets.get(OTHER_VALUES, max(0, 100 - sum(spread.targets.values())))
+        percent = np.full(len(values), rest / max(1, unlisted.sum()))
+        for value, target in (*spread.targets.items(), (None, 0)):
+            if value in values:
+                percent[values[value]] = target
+        self.wanted = np.maximum(percent * total / 100, 1e-9)
+
+    def penalties(self, codes: int | slice) -> Floats:
+        """Below 1 until a value has its share, then ever nearer to 2.
+
+        Counting half of the next instance rounds each share to the nearest whole number.
+        """
+        part = (self.used[codes] + 0.5) / self.wanted[codes]
+        penalties: Floats = np.where(part <= 1, part, 2 - 1 / part)
+        return penalties
+
+
+class Spreading:
+    """`bias` is what these rules add to each node's key, or None if the group has none."""
+
+    def __init__(self, room: Room, job: JobSpec, group: Group, eligibility: Eligibility) -> None:
+        self._room, self._job, self._group = room, job, group
+        self._fleet = fleet = room.snapshot.fleet
+        self.caps: list[Cap] = []
+        self._axes: list[_Axis] = []
+        self._affinity: Ints | None = None
+        self.bias: Ints | None = None
+        on_cards = [a for _, ask in room.wants.cards for a in ask.affinities]
+        weights = [rule.weight for rule in (*group.affinities, *on_cards)]
+        if not (weights or group.spreads or group.distinct or group.fallbacks):
+            return
+        all_weights = sum(map(abs, weights)) + sum(spread.weight for spread in group.spreads)
+        self._steps = keys.PREFERENCE_STEPS / max(1, all_weights)  # For each unit of weight.
+
+        bias = np.zeros(len(fleet), np.int64)
+        for tier in reversed(range(len(eligibility.masks))):
+            bias[eligibility.masks[tier]] = min(tier, keys.MAX_FALLBACK) * keys.FALLBACK
+        if weights:
+            missed = sum(max(0, weight) for weight in weights) - self._met_weights()
+            self._affinity = (missed * self._steps).astype(np.int64)
+            bias += self._affinity * keys.PREFERENCE
+        for spread in group.spreads:
+            cousins = sum(sibling.owner.job != job.key for sibling in self._siblings)
+            column, rows = fleet.attribute(spread.attribute), self._rows(self._siblings)
+            axis = _Axis(spread, column, eligibility.masks[0], rows, group.count + cousins)
+            self._axes.append(axis)
+            bias += (self._weighed(axis, slice(None)) * keys.PREFERENCE)[axis.codes]
+        for rule in group.distinct:
+            counted = self._family if rule.whole_job else self._siblings
+            self.caps.append(Cap(rule, fleet.attribute(rule.attribute), self._rows(counted)))
+            bias[self.caps[-1].full] |= keys.NO_ROOM
+        self.bias = bias
+
+    @cached_property
+    def instances(self) -> Ints:
+        """(nodes,) how many instances of the group each runs, children of one parent together."""
+        rows = np.array(self._rows(self._siblings), np.int64)
+        return np.bincount(rows, minlength=len(self._fleet))
+
+    def is_capped(self, row: int) -> bool:
+        return self.bias is not None and bool(self.bias[row] >= keys.NO_ROOM)
+
+    def terms(self, row: int) -> dict[str, float]:
+        steps = {}
+        if self._axes:
+            steps["spread"] = sum(int(self._weighed(a, int(a.codes[row]))) for a in self._axes)
+        if self._affinity is not None:
+            steps["affinity"] = int(self._affinity[row])
+        return {name: value / keys.PREFERENCE_STEPS for name, value in steps.items()}
+
+    def placed(self, row: int) -> None:
+        """Count one more instance. Call it before the snapshot is told."""
+        self.instances[row] += 1
+        if self.bias is None:
+            return
+        for axis in self._axes:
+            code = int(axis.codes[row])
+            before = self._weighed(axis, code)
+            axis.used[code] += 1
+            self.bias[axis.codes == code] += (self._weighed(axis, code) - before) * keys.PREFERENCE
+        for cap in self.caps:
+            code = cap.codes[row]
+            cap.counts[code] += 1
+            if cap.counts[code] >= cap.rule.limit:
+                self.bias[cap.codes == code] |= keys.NO_ROOM
+
+    def _weighed(self, axis: _Axis, codes: int | slice) -> Ints:
+        steps: Ints = (axis.penalties(codes) * (axis.spread.weight * self._steps)).astype(np.int64)
+        return steps
+
+    def _met_weights(self) -> Ints:
+        fleet = self._fleet
+        met = np.zeros(len(fleet), np.int64)
+        for affinity in self._group.affinities:
+            met += affinity.weight * passing(fleet, affinity.rule)
+        for _, ask in self._room.wants.cards:
+            if ask.affinities:
+                roomy = self._room.roomy_cards(ask, fleet.everything)
+                best = np.full(len(fleet), sum(min(0, a.weight) for a in ask.affinities))
+                np.maximum.at(best, fleet.card_node[roomy], liking(fleet, ask)[roomy])
+                met += best
+        return met
+
+    @cached_property
+    def _family(self) -> list[Allocation]:
+        family = self._room.snapshot.allocations_of_family(self._job.family)
+        return [member for member in family if member.phase is Phase.WANTED]
+
+    @cached_property
+    def _siblings(self) -> list[Allocation]:
+        return [member for member in self._family if member.owner.group == self._group.name]
+
+    def _rows(self, allocations: Sequence[Allocation]) -> list[int]:
+        rows = self._fleet.row
+        return [rows[allocation.node] for allocation in allocations if allocation.node in rows]

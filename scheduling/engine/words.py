@@ -1,0 +1,16 @@
+"""Small pieces of the engine's sentences."""
+
+from collections.abc import Sequence
+
+MAX_LISTED = 3
+
+
+def listed(names: Sequence[str], total: int | None = None) -> str:
+    """Gives "a, b, c and 2 more". `total` is for when `names` holds only the first few."""
+    shown = names[:MAX_LISTED]
+    more = (len(names) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
