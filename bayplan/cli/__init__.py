@@ -8,7 +8,8 @@ import sys
 
 import typer
 
-from bayplan.cli import up
+from bayplan.cli import agent, alloc, export, job, job_status, node, simulate, up
+from bayplan.cli.output import NotAllPlaced, say
 from cluster.problems import InvalidInput
 
 app = typer.Typer(
@@ -20,12 +21,14 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 app.command()(up.up)
+app.command()(agent.agent)
+app.command()(simulate.simulate)
+app.add_typer(job.app, name="job")
+app.add_typer(node.app, name="node")
+app.add_typer(alloc.app, name="alloc")
+app.command()(job_status.queue)
+app.add_typer(export.app, name="cluster")
 app.command()(up.serve)
 app.command(
     add_help_option=False,
@@ -34,7 +37,15 @@ app.command(
 
 
 def main() -> None:
+    """Exit status 2 means only that work was left unplaced. Bad input of any kind gives 1."""
     try:
         app()
+    except NotAllPlaced:
+        sys.exit(2)
     except InvalidInput as refusal:
-        sys.exit(str(refusal))
+        for problem in refusal.problems:
+            for line in str(problem).split("\n"):
+                say(line, err=True)
+        sys.exit(1)
+    except SystemExit as ending:
+        sys.exit(1 if ending.code == 2 else ending.code)  # Typer's status for a usage error.
