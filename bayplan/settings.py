@@ -157,6 +157,8 @@ CELERY_TASK_IGNORE_RESULT = True
 # Each schedule is in seconds. `bayplan up` also runs each entry once as it starts.
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "forget-expired": {"task": "accounts.tasks.forget_expired", "schedule": 3600},
+    "sweep": {"task": "scheduling.tasks.sweep", "schedule": 1, "options": {"expires": 5}},
+    "collect": {"task": "scheduling.tasks.collect", "schedule": 300, "options": {"expires": 300}},
 }
 
 # Access

@@ -72,9 +72,15 @@ def begin(spec: JobSpec, now: datetime) -> Rollout | None:
 
 
 def advance(
-    rollout: Rollout, spec: JobSpec, census: Census, *, unplaced: bool, now: datetime
+    rollout: Rollout,
+    spec: JobSpec,
+    census: Census,
+    *,
+    unplaced: bool,
+    deferred: bool,
+    now: datetime,
 ) -> Rollout:
-    """Take in what runs now. `unplaced` says that the last plan left instances without room."""
+    """Take in what runs now, and whether the last plan left instances without room or for later."""
     if rollout.status is not RolloutStatus.RUNNING:
         return rollout
     progressed = census.healthy > rollout.healthy
@@ -85,9 +91,9 @@ def advance(
         if not all(rule.auto_promote for rule in rules(spec) if rule.canary):
             return replace(rollout, awaits_promotion=True, deadline=None)
         return promote(rollout)
-    if not (starting or census.outdated):
-        # A first version that waits for room is in the queue, which has no deadline.
-        status = RolloutStatus.RUNNING if unplaced else RolloutStatus.SUCCESSFUL
+    if not starting:
+        # A version that waits for room is in the queue, which has no deadline.
+        status = RolloutStatus.RUNNING if unplaced or deferred else RolloutStatus.SUCCESSFUL
         return replace(rollout, status=status, deadline=None)
 
     limits = [rule.progress_deadline_s for rule in rules(spec) if rule.progress_deadline_s]

@@ -1,0 +1,36 @@
+"""Idempotency keys: a request that is sent again gets its first answer, and does nothing."""
+
+from collections.abc import Callable
+from hashlib import sha256
+
+import msgspec
+from django.utils.crypto import salted_hmac
+
+from accounts.actors import Actor
+from scheduling.actions.change import Change
+from scheduling.actions.errors import Conflict
+from scheduling.actions.versions import Submitted
+from scheduling.models import Receipt, bulk
+
+
+def fingerprint(request: object) -> str:
+    """A keyed hash, since a plain one would let a short secret in the request be guessed."""
+    text = msgspec.json.encode(request, order="deterministic")
+    return salted_hmac("bayplan.request", text, algorithm="sha256").hexdigest()
+
+
+def once(
+    change: Change, actor: Actor, key: str, request: object, act: Callable[[], list[Submitted]]
+) -> list[Submitted]:
+    if not key:
+        return act()
+    key = sha256(msgspec.json.encode((actor.name, key))).hexdigest()
+    asked = fingerprint(request)
+    for first_asked, answer in bulk.select(Receipt, ("request", "answer"), '"key" = %s', key):
+        if first_asked != asked:
+            raise Conflict("This idempotency key was used for a different request")
+        return msgspec.json.decode(answer, type=list[Submitted])
+    submitted = act()
+    answer = msgspec.json.encode(submitted).decode()
+    change.add(Receipt(key=key, request=asked, answer=answer, created_at=change.now))
+    return submitted

@@ -1,0 +1,46 @@
+"""What the jobs would do if nodes or settings were changed. Nothing real is touched."""
+
+from collections.abc import Iterable
+
+from cluster.value import Value
+from scheduling.actions import allocations, topics
+from scheduling.actions.change import draft
+from scheduling.actions.commit import prepare
+from scheduling.engine import Snapshot, rehearse
+from scheduling.engine.result import Plan
+
+
+class NodesPlan(Value, frozen=True):
+    conflicts: tuple[str, ...] = ()  # The action would be refused for these.
+    plans: tuple[Plan, ...] = ()
+
+
+def rehearsal(scratch: Snapshot, nodes: Iterable[str] = (), *, queue: bool = True) -> list[Plan]:
+    """Plan on `scratch` the jobs that really run on `nodes`, and those that wait for room.
+
+    Returns the plans that change something, or that leave out what has a place today.
+    """
+    change = draft()
+    real = change.snapshot
+    present = allocations.live_on(real, (name for name in nodes if name in real.nodes))
+    jobs = set(allocations.jobs_of(change, present))
+    if queue:
+        jobs.update(change.jobs_awaiting([topics.CAPACITY, topics.EVERY_NODE]))
+    ordered = sorted(
+        (job for job in jobs if not job.ended_at),
+        key=lambda job: (
+            job.type in ("system", "sysbatch"),
+            -job.priority,
+            job.waiting_since or change.now,
+            job.id,
+        ),
+    )
+    plans = rehearse(scratch, [prepare(change, job) for job in ordered])
+    return [
+        plan
+        for job, plan in zip(ordered, plans, strict=True)
+        if plan.placed
+        or plan.updated
+        or plan.stopped
+        or sum(u.count for u in plan.unplaced) > sum(u.count for u in job.unplaced)
+    ]

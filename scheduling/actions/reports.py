@@ -1,0 +1,160 @@
+"""Taking in what executors say of their allocations. A report may be late, or come twice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from cluster.agent.protocol import AllocationStatus, RunState
+from cluster.models import Node
+from scheduling import models
+from scheduling.actions import allocations, node_state
+from scheduling.actions.allocations import Status
+from scheduling.actions.change import Change, changing
+from scheduling.actions.settling import fail_current_rollout, settle
+from scheduling.engine.state import Allocation, NodeStatus, Phase, slot_of
+from scheduling.jobspec.spec import JobKey
+from scheduling.lifecycle import outcomes, strikes
+from scheduling.models import Evaluation, Job, TaskDetail, bulk
+
+Trigger = Evaluation.Trigger
+
+
+class _News(NamedTuple):
+    allocation: Allocation  # As it was before.
+    status: AllocationStatus
+    started: bool  # This is the first that we hear of it running.
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status.state is RunState.COMPLETE and self.allocation.owner.type.finishes
+
+    @property
+    def failed(self) -> bool:
+        """It ended unasked, and before its work was done."""
+        return self.status.state.ended and not self.succeeded
+
+
+def report(statuses: Mapping[str, Iterable[AllocationStatus]]) -> None:
+    """Store the statuses that each node sent. Those that are unknown or outdated are ignored."""
+    with changing() as change:
+        news = _record(change, statuses)
+        wanted = [item for item in news if item.allocation.phase is Phase.WANTED]
+        by_job: defaultdict[JobKey, list[_News]] = defaultdict(list)
+        for item in wanted:
+            by_job[item.allocation.owner.job].append(item)
+        jobs = change.jobs_named(by_job)
+        _judge_nodes(change, wanted, jobs)
+
+        endings = {n.allocation.id: Status(n.status.state) for n in news if n.status.state.ended}
+        ended = allocations.end(change, endings)
+        for key, job in jobs.items():
+            _judge_job(change, job, by_job[key])
+        if ended:
+            node_state.after_endings(change, ended)
+
+
+def _record(change: Change, statuses: Mapping[str, Iterable[AllocationStatus]]) -> list[_News]:
+    latest: dict[int, tuple[Allocation, AllocationStatus]] = {}
+    for node, sent in statuses.items():
+        for status in sorted(sent, key=lambda status: (status.state.ended, status.sequence)):
+            allocation = change.snapshot.allocation(status.id)
+            if allocation and allocation.node == node and not allocation.owner.foreign:
+                latest[status.id] = allocation, status
+    if not latest:
+        return []
+
+    news, rated = [], []
+    columns = ("id", "status", "sequence")
+    for key, known, sequence in bulk.select(models.Allocation, columns, *bulk.among("id", latest)):
+        allocation, status = latest[key]
+        if known == Status.BLOCKED or (status.sequence <= sequence and not status.state.ended):
+            continue
+        started = known == "pending" and status.state in (RunState.RUNNING, RunState.COMPLETE)
+        values: dict[str, Any] = {"sequence": status.sequence, "message": status.message}
+        if status.state is RunState.RUNNING:
+            values["status"] = Status.RUNNING
+        if started:
+            values["started_at"] = change.now
+        if status.tasks or status.checks:
+            values["detail"] = TaskDetail(status.tasks, status.checks)
+        if status.healthy is not None:
+            values["healthy"] = status.healthy
+            if status.healthy != allocation.healthy:
+                rated.append(replace(allocation, healthy=status.healthy))
+        change.set_allocation(key, **values)
+        news.append(_News(allocation, status, started))
+    change.snapshot.put_allocations(rated)
+    return news
+
+
+def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
+    groups = {group.name: group for group in job.current.spec.groups}
+    # What an older version did says nothing of this one, which replaces it at once.
+    current = [
+        item
+        for item in news
+        if (group := groups.get(item.allocation.owner.group))
+        and group.runtime == item.allocation.owner.runtime
+    ]
+    if done := [slot_of(item.allocation) for item in current if item.succeeded]:
+        job.outcomes = outcomes.complete(job.outcomes, done)
+    if failed := [item.allocation for item in current if item.failed]:
+        failures = ((slot_of(a), a.node, groups[a.owner.group].reschedule) for a in failed)
+        job.outcomes = outcomes.fail(job.outcomes, failures, change.now)
+
+    if sum(item.status.state.ended for item in news) > len(done):
+        change.evaluate(job, Trigger.FAILURE)
+    elif _may_unblock(job, news):
+        change.evaluate(job, Trigger.PROGRESS)
+
+    for item in current:
+        sick = item.status.healthy is False or (item.failed and not item.allocation.healthy)
+        if sick and groups[item.allocation.owner.group].update:
+            why = item.status.message or "it did not become healthy"
+            fail_current_rollout(change, job, f"{item.allocation.name} failed: {why}")
+            break
+    settle(change, job)
+
+
+def _may_unblock(job: Job, news: Sequence[_News]) -> bool:
+    """Whether new health can allow the job's next step, in a rollout, a drain or a rebalance."""
+    paced = job.deferred or any(unplaced.kept for unplaced in job.unplaced)
+    return bool(paced) and any(n.status.healthy and not n.allocation.healthy for n in news)
+
+
+def _judge_nodes(change: Change, news: Sequence[_News], jobs: Mapping[JobKey, Job]) -> None:
+    """Set aside the nodes where unrelated jobs keep failing to start."""
+    working = {item.allocation.node for item in news if item.started}
+    failures = [n.allocation for n in news if n.failed and n.status.failed_to_start]
+    if not (working or failures):
+        return
+    suspects = dict(map(tuple, bulk.select(Node, ("name", "strikes"), "due_at IS NOT NULL")))
+    nodes = change.nodes_named((working & suspects.keys()) | {a.node for a in failures})
+    for name in working & nodes.keys():
+        nodes[name].strikes = {}
+
+    # A job that has also failed to start elsewhere is likely to be at fault itself.
+    tried: defaultdict[str, set[str]] = defaultdict(set)
+    for name, struck in suspects.items():
+        for family in struck:
+            tried[family].add(name)
+    for allocation in failures:
+        elsewhere = jobs[allocation.owner.job].outcomes.failures
+        tried[str(allocation.owner.family)] |= {allocation.node, *(f.node for f in elsewhere)}
+    for allocation in failures:
+        family, node = str(allocation.owner.family), nodes[allocation.node]
+        if len(tried[family]) == 1 and node.name not in working:
+            node.strikes, until = strikes.strike(node.strikes, family, change.now)
+            if until and _has_alternative(change, node):
+                node.set_aside_until = until
+    node_state.refresh(change, nodes.values())
+
+
+def _has_alternative(change: Change, node: Node) -> bool:
+    """The last node of a pool is never set aside, since its work could go nowhere else."""
+    return any(
+        name != node.name and other.status is NodeStatus.READY and other.spec.pool == node.pool
+        for name, other in change.snapshot.nodes.items()
+    )

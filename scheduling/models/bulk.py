@@ -1,0 +1,153 @@
+"""Plain SQL for the hot paths, where compiling a query would cost far more than running it."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from django.db import connection, models
+
+from cluster.fields import ValueField
+
+M = TypeVar("M", bound=models.Model)
+Row = Sequence[Any]
+Convert = Callable[[Any], Any]
+
+
+def execute(sql: str, *params: object) -> int:
+    """Run a statement, and return how many rows it changed."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)  # type: ignore[arg-type]
+        return cursor.rowcount
+
+
+def execute_many(sql: str, rows: Sequence[Row]) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def query(sql: str, *params: object) -> list[Row]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)  # type: ignore[arg-type]
+        rows: list[Row] = list(cursor.fetchall())
+        return rows
+
+
+def among(column: str, values: Iterable[int] | Iterable[str]) -> tuple[str, object]:
+    """A condition and its one parameter, however many values there are."""
+    if connection.vendor == "postgresql":
+        return f"{column} = ANY(%s)", list(values)
+    text = msgspec.json.encode(list(values)).decode()
+    return f"{column} IN (SELECT value FROM json_each(%s))", text
+
+
+def select(
+    model: type[models.Model], columns: tuple[str, ...], where: str, *params: object
+) -> Sequence[Row]:
+    sql = f"SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {where}"
+    return _converted(query(sql, *params), _readers(model, columns))
+
+
+def load(model: type[M], columns: tuple[str, ...], where: str, *params: object) -> list[M]:
+    """Instances whose other fields are deferred. `columns` must be in the model's order."""
+    return [
+        model.from_db("default", columns, row) for row in select(model, columns, where, *params)
+    ]
+
+
+def insert(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+    target = f"{model._meta.db_table} ({_quoted(columns)})"
+    rows = _converted(rows, _writers(model, columns))
+    if connection.vendor == "postgresql" and len(rows) > 20:
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY {target} FROM STDIN") as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
+    else:
+        execute_many(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+
+
+def update(model: type[models.Model], changes: dict[int, dict[str, Any]]) -> None:
+    """Set columns by primary key, with one statement for each set of columns."""
+    batches: dict[tuple[str, ...], dict[int, Row]] = {}
+    for key, values in changes.items():
+        batches.setdefault(tuple(values), {})[key] = tuple(values.values())
+    for columns, batch in batches.items():
+        assignments = ", ".join(f'"{column}" = %s' for column in columns)
+        sql = f"UPDATE {model._meta.db_table} SET {assignments} WHERE "
+        rows = list(batch.values())
+        if len(rows) > 1 and rows.count(rows[0]) == len(rows):
+            condition, keys = among("id", batch)
+            execute(sql + condition, *_converted(rows[:1], _writers(model, columns))[0], keys)
+        else:
+            written = zip(_converted(rows, _writers(model, columns)), batch, strict=True)
+            execute_many(sql + "id = %s", [(*row, key) for row, key in written])
+
+
+def delete(model: type[models.Model], column: str, values: Collection[int]) -> None:
+    if values:
+        condition, keys = among(column, values)
+        execute(f"DELETE FROM {model._meta.db_table} WHERE {condition}", keys)
+
+
+@cache
+def columns_of(model: type[models.Model]) -> tuple[str, ...]:
+    return tuple(field.attname for field in model._meta.concrete_fields)
+
+
+@cache
+def _quoted(columns: tuple[str, ...]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+@cache
+def _readers(model: type[models.Model], columns: tuple[str, ...]) -> dict[int, Convert]:
+    readers: dict[int, Convert] = {}
+    for position, field in enumerate(map(model._meta.get_field, columns)):
+        if isinstance(field, ValueField):
+            readers[position] = field.load
+        elif isinstance(field, models.DateTimeField):
+            readers[position] = _aware
+    return readers
+
+
+@cache
+def _writers(model: type[models.Model], columns: tuple[str, ...]) -> dict[int, Convert]:
+    writers: dict[int, Convert] = {}
+    for position, field in enumerate(map(model._meta.get_field, columns)):
+        if isinstance(field, ValueField):
+            writers[position] = field.dump
+        elif isinstance(field, models.DateTimeField):
+            writers[position] = _adapted
+        elif getattr(field, "choices", None):
+            writers[position] = str
+    return writers
+
+
+def _aware(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _adapted(moment: datetime) -> object:
+    return connection.ops.adapt_datetimefield_value(moment)
+
+
+def _converted(rows: Sequence[Row], converters: dict[int, Convert]) -> Sequence[Row]:
+    """Convert column by column. A run of one object, such as the time, is converted once."""
+    if not rows or not converters:
+        return rows
+    columns: list[Row] = list(zip(*rows, strict=True))
+    for position, convert in converters.items():
+        last = result = None
+        converted = []
+        for value in columns[position]:
+            if value is not last:
+                last, result = value, None if value is None else convert(value)
+            converted.append(result)
+        columns[position] = converted
+    return list(zip(*columns, strict=True))
