@@ -1,0 +1,89 @@
+import { SimpleGrid } from "@mantine/core";
+import { useEffect, useState } from "react";
+import { api, NOT_LIVE, type Schemas } from "../api/client";
+import { live } from "../live/live";
+import { type ClusterNode, CPU, isGpu, MEMORY } from "../live/model";
+import { mhz, mib, percent } from "../ui/format";
+import { Panel } from "../ui/Page";
+import { UsageChart } from "../ui/UsageChart";
+import { sharesOf } from "./CardList";
+import { SyntheticTag } from "./SyntheticTag";
+
+type Sample = Schemas["UsageSample"];
+
+const MOST_SAMPLES = 1800;
+
+/** The node's recent history, and then a sample each second for as long as it is shown. */
+function useSamples(name: string): Sample[] {
+  const params = { path: { name } };
+  const history = api.useQuery("get", "/api/nodes/{name}/usage", { params }, NOT_LIVE).data;
+  const [fresh, setFresh] = useState<Sample[]>([]);
+  useEffect(
+    () => live.watch(name, (sample) => setFresh((kept) => [...kept.slice(-MOST_SAMPLES), sample])),
+    [name],
+  );
+  const past = history?.samples ?? [];
+  const end = past.at(-1)?.at ?? 0;
+  return [...past, ...fresh.filter(({ at }) => at > end)];
+}
+
+export function NodeCharts({ node }: { node: ClusterNode }) {
+  const samples = useSamples(node.name);
+  const times = samples.map(({ at }) => at);
+  const series = (read: (usage: Sample["usage"]) => number | null | undefined) => ({
+    times,
+    used: samples.map(({ usage }) => read(usage) ?? null),
+  });
+  const of = (name: string) => ({
+    booked: node.booked[name] ?? 0,
+    total: node.capacity[name] ?? 0,
+  });
+  const gpus = node.cards.filter(isGpu);
+  return (
+    <Panel
+      title="Measured against booked"
+      hint={samples.length === 0 && "No measurement has arrived yet"}
+      actions={samples.at(-1)?.synthetic && <SyntheticTag />}
+    >
+      <SimpleGrid cols={{ base: 1, xs: 2 }}>
+        <UsageChart
+          title="CPU"
+          show={mhz}
+          {...of(CPU)}
+          {...series((usage) => usage.cpu_mhz ?? 0)}
+        />
+        <UsageChart
+          title="Memory"
+          show={mib}
+          {...of(MEMORY)}
+          {...series((usage) => usage.memory_mib ?? 0)}
+        />
+        {gpus.flatMap((card, position) => {
+          const shares = sharesOf(node, card).map(({ share }) => share);
+          const sum = (field: "thousandths" | "memoryMib") =>
+            shares.reduce((total, share) => total + share[field], 0);
+          return [
+            <UsageChart
+              key={`${card.id} load`}
+              title={`GPU ${position} load · ${card.id}`}
+              height={90}
+              show={(load) => percent(load / 100)}
+              booked={Math.min(100, sum("thousandths") / 10)}
+              total={100}
+              {...series((usage) => usage.cards?.[card.id]?.load_percent)}
+            />,
+            <UsageChart
+              key={`${card.id} memory`}
+              title={`GPU ${position} memory`}
+              height={90}
+              show={mib}
+              booked={Math.min(card.memoryMib, sum("memoryMib"))}
+              total={card.memoryMib}
+              {...series((usage) => usage.cards?.[card.id]?.memory_mib)}
+            />,
+          ];
+        })}
+      </SimpleGrid>
+    </Panel>
+  );
+}

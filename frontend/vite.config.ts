@@ -1,0 +1,16 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+import { compression } from "vite-plugin-compression2";
+
+export default defineConfig({
+  base: "/static/frontend/",
+  plugins: [react(), compression({ algorithms: ["gzip"] })], // The server sends the .gz beside a file.
+  build: {
+    outDir: "static/frontend",
+    manifest: "manifest.json", // Django's view reads the entry's files from it.
+    assetsInlineLimit: 0, // The content security policy allows no data: fonts.
+    reportCompressedSize: false,
+    chunkSizeWarningLimit: 800,
+    rolldownOptions: { input: "src/main.tsx" },
+  },
+});
