@@ -184,10 +184,13 @@ def capability(name: str) -> str:
 
 
 def is_local(mount: Mount) -> bool:
-    """Whether it binds a part of the task's own folder, or of its allocation's shared one."""
-    path = PurePosixPath(mount.source.removeprefix("../alloc/"))
-    plain = not path.is_absolute() and ".." not in path.parts and "${" not in mount.source
-    return mount.type == "bind" and plain
+    """Whether it binds a part of the task's own folder.
+
+    A part of the shared folder does not count: a sibling could swap it for a link at any moment.
+    """
+    path = PurePosixPath(mount.source)
+    inside = not path.is_absolute() and ".." not in path.parts and path.parts[:1] != ("alloc",)
+    return mount.type == "bind" and inside and "${" not in mount.source
 
 
 _ENV_ACTION = re.compile(r'env\s+(?:"([^"\\]*)"|`([^`]*)`)')
