@@ -3,11 +3,16 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from bayplan.cli.files import read_text
 from bayplan.cli.options import assignments
+from cluster.problems import InvalidInput, Place, Problem
+
+MAX_LISTED = 100_000
 
 _VARIABLE = re.compile(r'^\s*variable\s+"?([\w-]+)', re.MULTILINE)
 _READS_FILES = re.compile(r"file\w*\s*\(")
@@ -49,11 +54,14 @@ class JobText:
         }
 
     def _read_beside(self, name: str) -> str | None:
-        path = self.path.parent / os.path.expanduser(name)  # noqa: PTH111 (Path's can raise)
-        if "\0" in name or not path.is_file():
-            return None
-        self._files[name] = read_text(path)
-        return self._files[name]
+        """A file's text or, for a name that ends in "/", the files beneath that folder."""
+        path = self.path.parent / name
+        with suppress(OSError):  # A name that no file can have is a missing file.
+            if name.endswith("/") and path.is_dir():
+                self._files[name] = _listing(path)
+            elif path.is_file():
+                self._files[name] = read_text(path)
+        return self._files.get(name)
 
     def _from_environment(self) -> dict[str, str]:
         """As in Nomad, NOMAD_VAR_name sets a variable that no file or option sets."""
@@ -62,3 +70,11 @@ class JobText:
         return {
             n: os.environ[f"NOMAD_VAR_{n}"] for n in sorted(names) if f"NOMAD_VAR_{n}" in os.environ
         }
+
+
+def _listing(folder: Path) -> str:
+    entries = list(islice(folder.rglob("*"), MAX_LISTED + 1))
+    if len(entries) > MAX_LISTED:
+        message = f"fileset() looks through at most {MAX_LISTED:,} entries; name a smaller folder"
+        raise InvalidInput(Problem(message, Place(str(folder))))
+    return "\n".join(sorted(e.relative_to(folder).as_posix() for e in entries if e.is_file()))

@@ -46,7 +46,7 @@ def history(job: JobId, namespace: Namespace = "default", as_json: AsJson = Fals
     versions = list(server.listed(server.job_path(job, "versions"), namespace=namespace))
     if as_json:
         return print_json(versions)
-    from bayplan.cli.plans import diff_from, show_diff
+    from bayplan.cli.diffs import diff_from, show_diff
 
     for version in versions:
         marks = [mark for mark in ("current", "stable") if version[mark]]

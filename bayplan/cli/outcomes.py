@@ -76,7 +76,8 @@ def report_unplaced(unplaced: list[Reply]) -> None:
 
 
 def _show_preview(reply: Reply, verbose: bool) -> None:
-    from bayplan.cli.plans import diff_from, plan_from, show_plan, show_unplaced, summary
+    from bayplan.cli.diffs import diff_from
+    from bayplan.cli.plans import plan_from, show_plan, show_unplaced, summary
 
     is_new = reply["version"] is None
     about = "new" if is_new else f"an update of version {reply['version']}"

@@ -1,8 +1,11 @@
 """Printing. Whatever users wrote is shown as text, and never obeyed by the terminal."""
 
 import os
+import shutil
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from textwrap import TextWrapper
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -49,6 +52,15 @@ def say(*cells: Cell, err: bool = False) -> None:
 def heading(text: str) -> None:
     say()
     say(Toned(text, "strong"))
+
+
+def paragraph(text: str, lead: str) -> None:
+    """It is wrapped on a terminal, and left on one line for a pipe to search."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    wrapper = TextWrapper(
+        width, lead, " " * len(lead), break_on_hyphens=False, break_long_words=False
+    )
+    typer.echo(wrapper.fill(inert(text)))
 
 
 def table(rows: Iterable[Sequence[Cell]], header: Sequence[str] = (), indent: str = "") -> None:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
+from bayplan.cli.diffs import show_diff
 from bayplan.cli.output import (
     SHORT_LIST,
     Cell,
@@ -13,6 +14,7 @@ from bayplan.cli.output import (
     counted,
     heading,
     notices,
+    paragraph,
     say,
     status,
     table,
@@ -22,19 +24,22 @@ from cluster.resources.booking import HeldCard
 from cluster.resources.kinds import CORES
 from cluster.resources.spans import show_spans
 from cluster.resources.units import show_mib
-from scheduling.engine.result import Existing, Placement, Plan, Stop, StopCause, Unplaced, Verdict
+from scheduling.engine.result import (
+    Existing,
+    Placement,
+    Plan,
+    Reason,
+    Stop,
+    StopCause,
+    Unplaced,
+    Verdict,
+)
 from scheduling.jobspec import FieldChange
 from scheduling.jobspec.spec import JobKey
 
 T = TypeVar("T", Placement, Existing, Stop)
 
-_VALUE_WIDTH = 48
 _RESOURCE_VARIABLE = "NOMAD_RESOURCE_"
-_SIGNS = {
-    "added": Toned("+", "good"),
-    "removed": Toned("-", "bad"),
-    "edited": Toned("~", "caution"),
-}
 _CAUSES = {
     StopCause.REMOVED: "no longer wanted",
     StopCause.REPLACED: "replaced",
@@ -51,10 +56,6 @@ def plan_from(reply: object) -> Plan:
     return msgspec.convert(reply, Plan)
 
 
-def diff_from(reply: object) -> list[FieldChange]:
-    return msgspec.convert(reply, list[FieldChange])
-
-
 def show_plan(
     plan: Plan, *, about: str = "", diff: Sequence[FieldChange] = (), verbose: bool = False
 ) -> None:
@@ -63,7 +64,7 @@ def show_plan(
     if diff:
         heading("Changes")
         show_diff(diff)
-    _section("Place", plan.placed, _placed, verbose)
+    _section("Place", plan.placed, lambda each: _placed(each, verbose), verbose)
     _section("Update in place", plan.updated, _updated, verbose)
     _section("Stop", plan.stopped, _stopped, verbose)
     _section("Preempt", plan.preempted, _preempted, verbose)
@@ -86,10 +87,6 @@ def summary(plan: Plan) -> str:
     return tally(counts) or "nothing to do"
 
 
-def show_diff(changes: Sequence[FieldChange]) -> None:
-    table(map(_change, changes), indent="  ")
-
-
 def show_unplaced(unplaced: Sequence[Unplaced]) -> None:
     if unplaced:
         say()
@@ -100,11 +97,14 @@ def show_unplaced(unplaced: Sequence[Unplaced]) -> None:
         if group.kept:
             say(f"    The old version keeps running ({counted(group.kept, 'instance')}).")
         for reason in group.reasons:
-            names = ", ".join(reason.examples) + (
-                ", …" if reason.nodes > len(reason.examples) else ""
-            )
-            where = f"  [{counted(reason.nodes, 'node')}: {names}]" if reason.examples else ""
-            say("    ", reason.message, Toned(where, "faint"))
+            paragraph(f"{reason.message}{_nodes_of(reason)}", "    · ")
+
+
+def _nodes_of(reason: Reason) -> str:
+    if not reason.examples or (reason.nodes == 1 and f" on {reason.examples[0]}" in reason.message):
+        return ""
+    more = ", …" if reason.nodes > len(reason.examples) else ""
+    return f" ({counted(reason.nodes, 'node')}: {', '.join(reason.examples)}{more})"
 
 
 def _section(
@@ -120,22 +120,7 @@ def _section(
         say(Toned(f"  and {rest:,} more, on {nodes} in all (--verbose lists them)", "faint"))
 
 
-def _change(change: FieldChange) -> Sequence[Cell]:
-    values = [_shortened(value) for value in (change.old, change.new) if value is not None]
-    return (
-        _SIGNS[change.kind],
-        "/".join(filter(None, (change.group, change.task))) or "job",
-        change.field,
-        " → ".join(values),
-        Toned("forces a restart" if change.restarts else "", "caution"),
-    )
-
-
-def _shortened(value: str) -> str:
-    return (value or '""') if len(value) <= _VALUE_WIDTH else f"{value[: _VALUE_WIDTH - 1]}…"
-
-
-def _placed(placement: Placement) -> Sequence[Cell]:
+def _placed(placement: Placement, verbose: bool) -> Sequence[Cell]:
     remarks = {
         "canary": placement.canary,
         f"by fallback {placement.fallback}": placement.fallback,
@@ -147,14 +132,18 @@ def _placed(placement: Placement) -> Sequence[Cell]:
         Toned("+", "good"),
         f"{placement.group}[{placement.index}]",
         placement.node,
-        "  ".join(_granted(placement)),
+        "  ".join(_granted(placement, verbose)),
         Toned(", ".join(remark for remark, holds in remarks.items() if holds), "faint"),
     )
 
 
-def _granted(placement: Placement) -> Iterator[str]:
+def _granted(placement: Placement, verbose: bool) -> Iterator[str]:
     """What the instance holds that has a name of its own."""
-    yield from map(_card, placement.booking.cards)
+    cards = placement.booking.cards
+    if verbose or len(cards) <= 2:
+        yield from map(_card, cards)
+    else:
+        yield f"{_card(cards[0])} and {len(cards) - 1} more"
     for held in placement.booking.items:
         if held.label or held.resource == CORES:
             yield f"{held.label or CORES}={show_spans(held.items)}"

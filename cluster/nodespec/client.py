@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from cluster.hcl import refusal
@@ -22,7 +23,6 @@ from cluster.problems import InvalidInput, Place, Problem
 from cluster.resources.declaration import (
     BUILT_IN_UNITS,
     Declaration,
-    ResourceType,
     check_custom_name,
     declared,
 )
@@ -101,7 +101,7 @@ def resources_of(block: Record, problems: list[Problem], *, exported: bool) -> d
     for name, record in block.get("resource", {}).items():
         with gathering(problems):
             check_custom_name(name, record.place)
-            declaration = Declaration(**_fields(record) | {"type": ResourceType(record["type"])})
+            declaration = msgspec.convert(_fields(record), Declaration)
             places = partial(place_of, record)
             resources[name] = declared(name, declaration, exported=exported, place_of=places)
     return resources
@@ -188,8 +188,7 @@ def _dynamic_ports(block: Record, problems: list[Problem]) -> Intervals | None:
 
 
 def _device(record: Record, problems: list[Problem]) -> DeviceGroup:
-    ids, attributes = tuple(record.get("ids", ())), dict(record.get("attributes", {}))
-    group = DeviceGroup(**record | {"ids": ids, "attributes": attributes})
+    group = msgspec.convert(record, DeviceGroup)
     with gathering(problems):
         check_group(group, record.place)
     return group

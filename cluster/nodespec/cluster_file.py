@@ -21,12 +21,14 @@ from cluster.nodespec.spec import ANY, Algorithm, ClusterSpec, NodeSpec, Policy,
 from cluster.problems import Problem
 from cluster.resources.intervals import Intervals
 
+_SCALE = 20  # An export of a large cluster is this many times what a job file may be.
+
 
 def read_cluster(text: str, file: str = "") -> ClusterSpec:
     """Read HCL, its JSON form, or a JSON list of nodes."""
     if is_json_list(text):
         return read_fleet(text, file)
-    root = read_blocks(text, file, syntax.CLUSTER_FILE)
+    root = read_blocks(text, file, syntax.CLUSTER_FILE, scale=_SCALE)
     problems: list[Problem] = []
     ours = tuple(without(b, syntax.NOMAD_ONLY) if b.type == "node" else b for b in root.blocks)
     top = decode(replace(root, blocks=ours), syntax.CLUSTER_FILE, problems)
@@ -65,9 +67,9 @@ def _add_nodes(record: Record, roster: Roster, problems: list[Problem]) -> list[
     count, devices = record.get("count", 1), simulated.device_groups(config)
     if count > 1 and "id" in record:
         raise ValueError(f'{count} nodes cannot have one "id"')
-    first = record.get("address") or simulated.address_at(len(roster.nodes))
+    first: Any = record.get("address") or simulated.address_at(len(roster.nodes))
     model = _model(record, config, cores, str(first))
-    roster.make_room(model, count, sum(group.size for group in devices))
+    roster.make_room(model, count, devices)
     roster.notice(config.name, simulated.notices_of(config, cores))
 
     nodes = []

@@ -1,7 +1,7 @@
 """Devices as they are declared: several alike in one block."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import count, groupby, islice
 
@@ -53,10 +53,10 @@ def devices_of(
     taken = Counter([*(device.id for device in beside), *(i for g in groups for i in g.ids)])
     if repeated := [id for id, times in taken.items() if times > 1]:
         raise ValueError(f'two devices overlap: both have the id "{repeated[0]}"')
-    devices = list(beside)
+    devices, numbers = list(beside), defaultdict[str, Iterator[int]](count)
     for group in groups:
         pattern = _pattern(group)
-        fresh = (_made_up_id(node, pattern.type, number) for number in count())
+        fresh = (_made_up_id(node, pattern.type, number) for number in numbers[pattern.type])
         made_up = list(islice((i for i in fresh if i not in taken), group.size - len(group.ids)))
         taken.update(made_up)
         devices += [replace(pattern, id=id) for id in (*group.ids, *made_up)]

@@ -110,7 +110,7 @@ def _add(entry: _Entry, roster: Roster) -> None:
     for name, resource in config.resources.items():
         roster.agree(entry.name, name, resource)
     devices = simulated.device_groups(config)
-    roster.make_room(model, 1, sum(group.size for group in devices))
+    roster.make_room(model, 1, devices)
     roster.add(
         simulated.stamped(model, entry.name, simulated.address_at(len(roster.nodes)), devices)
     )

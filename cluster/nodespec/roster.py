@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from cluster.nodespec.devices import DeviceGroup
 from cluster.nodespec.spec import NodeSpec
 from cluster.resources.declaration import disagreement
 from cluster.resources.kinds import Resource, is_built_in
@@ -19,9 +20,9 @@ class Roster:
         self._noticed: dict[str, list[str]] = {}
         self._devices = self._attributes = 0
 
-    def make_room(self, model: NodeSpec, count: int, devices: int) -> None:
+    def make_room(self, model: NodeSpec, count: int, devices: Iterable[DeviceGroup]) -> None:
         """Refuse what is over a limit before it is built."""
-        self._devices += count * devices
+        self._devices += count * sum(max(1, group.size) for group in devices)
         self._attributes += count * (len(model.attributes) + len(model.networks))
         for what, total, limit in (
             ("nodes", len(self.nodes) + count, MAX_NODES),

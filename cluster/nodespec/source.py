@@ -13,13 +13,13 @@ def is_json_list(text: str) -> bool:
     return text.lstrip("\ufeff \t\r\n").startswith("[")
 
 
-def read_blocks(text: str, file: str, schema: Schema) -> Block:
+def read_blocks(text: str, file: str, schema: Schema, scale: int = 1) -> Block:
     """JSON cannot tell a block from a map, so `schema` does."""
     if is_json_list(text):
         raise InvalidInput(Problem("this must be a JSON object, not a list", Place(file, 1, 1)))
     if is_json(text):
-        return _block("", (), read_json(text, file), schema)
-    return read_hcl(text, file, quoted_keys=True)
+        return _block("", (), read_json(text, file, scale=scale), schema)
+    return read_hcl(text, file, quoted_keys=True, scale=scale)
 
 
 def _block(kind: str, labels: tuple[str, ...], body: dict[str, Any], schema: Schema) -> Block:

@@ -88,6 +88,27 @@ def test_a_plan_marks_what_restarts_and_what_keeps_running():
     assert "The old version keeps running" in text
 
 
+def test_a_long_value_shows_the_lines_that_differ(job):
+    lines = [f"setting {number} = on" for number in range(20)]
+    update = job.with_name("update.hcl")
+    for file, line in ((job, "port = 80"), (update, "port = 81")):
+        script = r"\n".join([*lines, line])
+        file.write_text(JOB.replace("config {", f'env {{ CONF = "{script}" }}\nconfig {{'))
+    text = simulate("11-dispatch", jobs=[job, update]).out
+    assert "  setting 19 = on\n       - port = 80\n       + port = 81\n" in text
+    assert "setting 3" not in text
+
+
+def test_files_are_read_from_beside_the_job(job):
+    (job.parent / "conf").mkdir()
+    for name in "ab":
+        (job.parent / "conf" / f"{name}.txt").write_text("2")
+    job.write_text(
+        JOB.replace("= var.count", '= length(fileset("conf", "*.txt")) * file("conf/a.txt")')
+    )
+    assert count_of(job) == 4
+
+
 def test_a_long_list_is_cut_short_unless_asked_for(job):
     brief = simulate("11-dispatch", "-var", "count=30", jobs=[job]).out
     whole = simulate("11-dispatch", "-var", "count=30", "--verbose", jobs=[job]).out
