@@ -9,7 +9,7 @@ from cluster.resources.kinds import Items, Quantity, Resource
 from cluster.resources.units import show_mib
 from scheduling.engine.asks import kind_of
 from scheduling.engine.snapshot import Snapshot
-from scheduling.engine.state import Allocation, Phase
+from scheduling.engine.state import Allocation
 from scheduling.engine.stock import Stock, amount_of, holds_any, holds_card, staying
 from scheduling.engine.words import MAX_LISTED, listed
 
@@ -17,43 +17,39 @@ from scheduling.engine.words import MAX_LISTED, listed
 def conflicts(snapshot: Snapshot, spec: NodeSpec) -> list[str]:
     holders = snapshot.allocations_on(spec.name)
     known = snapshot.nodes.get(spec.name)
-    before = known.spec.resources if known else spec.resources
-    found: list[str] = []
-    for era in _eras(holders):
-        stock = Stock.of_node(spec, era)
-        found += _resources(stock, before, _held_names(stock) - snapshot.resources.keys())
-        found += _cards(stock, spec)
-    return list(dict.fromkeys(found))
+    before = known.spec if known else spec
+    found = []
+    for name in sorted(_held_names(holders) - snapshot.resources.keys()):
+        old, new = before.resources.get(name), spec.resources.get(name)
+        found.append(_resource(Stock.of_node(spec, _counted(holders, old == new)), name, old))
+    found += _cards(Stock.of_node(spec, _counted(holders, before.devices == spec.devices)), spec)
+    return list(filter(None, found))
 
 
 def cluster_conflicts(snapshot: Snapshot, resources: Mapping[str, Resource]) -> list[str]:
-    found: list[str] = []
+    found = []
     for name in sorted(snapshot.resources.keys() | resources.keys()):
-        holders = snapshot.holders_of(name)
-        if name not in snapshot.resources and holders:
+        old, holders = snapshot.resources.get(name), snapshot.holders_of(name)
+        if old is None and holders:
             names = listed(sorted(holder.name for holder in holders))
             found.append(f"{name} is held on nodes, by {names}, so it cannot become cluster-wide")
-            continue
-        for era in _eras(holders):
-            found += _resources(Stock(resources, era), snapshot.resources, {name})
-    return list(dict.fromkeys(found))
+        else:
+            stock = Stock(resources, _counted(holders, old == resources.get(name)))
+            found.append(_resource(stock, name, old))
+    return list(filter(None, found))
 
 
-def _eras(holders: Collection[Allocation]) -> tuple[list[Allocation], list[Allocation]]:
-    """A successor reserves what its predecessor holds, so the two are never added together."""
-    return staying(holders), [holder for holder in holders if holder.phase is Phase.STOPPING]
+def _counted(holders: Collection[Allocation], is_unchanged: bool) -> Collection[Allocation]:
+    """A change must leave room for work that is stopping too, since it still runs.
+
+    Without a change that work is left out, or what its successor reserves would count twice.
+    """
+    return staying(holders) if is_unchanged else holders
 
 
-def _held_names(stock: Stock) -> set[str]:
-    bookings = [holder.booking for holder in stock.holders]
-    amounts = {name for booking in bookings for name in booking.amounts}
-    return amounts | {held.resource for booking in bookings for held in booking.items}
-
-
-def _resources(stock: Stock, before: Mapping[str, Resource], names: set[str]) -> Iterator[str]:
-    for name in sorted(names):
-        if problem := _resource(stock, name, before.get(name)):
-            yield problem
+def _held_names(holders: Collection[Allocation]) -> set[str]:
+    amounts = {name for holder in holders for name in holder.booking.amounts}
+    return amounts | {held.resource for holder in holders for held in holder.booking.items}
 
 
 def _resource(stock: Stock, name: str, old: Resource | None) -> str:
@@ -65,7 +61,8 @@ def _resource(stock: Stock, name: str, old: Resource | None) -> str:
     if isinstance(new, Quantity) and is_same_kind and not taken:
         held, left = new.show(name, used), new.show(name, new.usable)
         message = f"{name}: {held} is held by {holders}, and there would be {left} {stock.where}"
-        return message if used > new.usable else ""
+        has_grown = isinstance(old, Quantity) and new.usable > old.usable
+        return message if used > new.usable and not has_grown else ""
     if isinstance(new, Items) and is_same_kind and not used:
         lost: Intervals = taken - new.usable
         show = (old if isinstance(old, Items) else new).show
