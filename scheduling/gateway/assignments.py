@@ -45,7 +45,7 @@ def assignment(
     """It has the values of the secret items that the instance holds, and of no others."""
     job, booking = release.spec, instance.booking
     group = next(group for group in job.groups if group.name == instance.group)
-    granted = engine.task_env(node, dict(shared), group, booking, reveal=True)
+    granted = engine.task_env(node, shared, group, booking, reveal=True)
     resources = {**node.resources, **shared}
     return Assignment(
         id=instance.id,

@@ -42,6 +42,13 @@ class Reading(Note, frozen=True):
     read: ReadLog
 
 
+class Leaving(Note, frozen=True):
+    """Ends a `Reading` without waiting for it to run out."""
+
+    node: str
+    request: str
+
+
 class Connected(Note, frozen=True):
     """These nodes have a new socket in one process, so the others close theirs."""
 
@@ -64,11 +71,11 @@ class Sent(Note, frozen=True):
     done: bool
 
 
-Envelope = Watching | Reading | Connected | Relayed | Sent | Sample
+Envelope = Watching | Reading | Leaving | Connected | Relayed | Sent | Sample
 _decode = msgpack.Decoder(Envelope).decode
 
 
-async def broadcast(note: Watching | Reading | Connected) -> None:
+async def broadcast(note: Watching | Reading | Leaving | Connected) -> None:
     with suppress(RedisError):  # As good as lost on the way, which every note may be.
         await get_channel_layer().group_send(GATEWAYS, _wrapped(note))
 

@@ -49,16 +49,19 @@ async def stream_log(query: LogQuery) -> AsyncGenerator[LogPiece, None]:
             read = ReadLog(
                 request, query.allocation, query.task, query.stream, offset, query.follow
             )
-            async for chunk in _unbroken_chunks(box, bus.Reading(query.node, box.name, read)):
-                if chunk.error:
-                    raise LogUnavailable(chunk.error)
-                if chunk.data:
-                    offset = chunk.offset + len(chunk.data)
-                    yield LogPiece(chunk.offset, chunk.data)
-                elif query.follow and not chunk.end:
-                    yield LogPiece(max(offset, 0), b"")
-                if chunk.end:
-                    return
+            try:
+                async for chunk in _unbroken_chunks(box, bus.Reading(query.node, box.name, read)):
+                    if chunk.error:
+                        raise LogUnavailable(chunk.error)
+                    if chunk.data:
+                        offset = chunk.offset + len(chunk.data)
+                        yield LogPiece(chunk.offset, chunk.data)
+                    elif query.follow and not chunk.end:
+                        yield LogPiece(max(offset, 0), b"")
+                    if chunk.end:
+                        return
+            finally:
+                await bus.broadcast(bus.Leaving(query.node, request))
 
 
 async def _unbroken_chunks(box: bus.Mailbox, lease: bus.Reading) -> AsyncIterator[LogChunk]:

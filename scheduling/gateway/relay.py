@@ -52,17 +52,25 @@ class Relay:
         self._regular: dict[str, Sample] = {}
         self._watched: dict[str, Sample] = {}
 
-    async def serve(self, lease: bus.Watching | bus.Reading) -> None:
+    async def serve(self, lease: bus.Watching | bus.Reading | bus.Leaving) -> None:
         if not self._holds(lease.node):
             return
         audience, now = self._audiences.setdefault(lease.node, _Audience()), time.monotonic()
-        if isinstance(lease, bus.Reading):
-            await self._read(lease, audience, now + bus.LEASE_S)
-            return
-        audience.watchers[lease.reply_to] = now + bus.LEASE_S
-        if audience.watched_until < now + 2 * bus.RENEW_S:
-            audience.watched_until = now + WATCH_S
-            self._ask(lease.node, Watch(WATCH_S))
+        match lease:
+            case bus.Reading():
+                await self._read(lease, audience, now + bus.LEASE_S)
+            case bus.Leaving(node, request):
+                self._end(node, request)
+            case bus.Watching(node, reply_to):
+                audience.watchers[reply_to] = now + bus.LEASE_S
+                if audience.watched_until < now + 2 * bus.RENEW_S:
+                    audience.watched_until = now + WATCH_S
+                    self._ask(node, Watch(WATCH_S))
+
+    def _end(self, node: str, request: str) -> None:
+        reader = self._audiences[node].readers.pop(request, None)
+        if reader and not reader.done:
+            self._ask(node, CancelLog(request))
 
     async def _read(self, lease: bus.Reading, audience: _Audience, until: float) -> None:
         request = lease.read.request
@@ -117,8 +125,7 @@ class Relay:
         for node, audience in list(self._audiences.items()):
             audience.watchers = {c: until for c, until in audience.watchers.items() if until > now}
             for request in [r for r, reader in audience.readers.items() if reader.until <= now]:
-                if not audience.readers.pop(request).done:
-                    self._ask(node, CancelLog(request))
+                self._end(node, request)
             if not audience.watchers and not audience.readers:
                 del self._audiences[node]
         regular, watched = self._regular, self._watched
