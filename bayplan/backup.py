@@ -9,7 +9,6 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 
 from cryptography.fernet import InvalidToken
@@ -111,6 +110,8 @@ def _copy(source: str, target: str) -> None:
 
 
 def _copy_table(model: type[Model], source: str, target: str) -> None:
-    rows = model._base_manager.using(source).iterator(_BATCH)
-    while batch := list(islice(rows, _BATCH)):
+    rows = model._base_manager.using(source).order_by("pk")
+    batch = list(rows[:_BATCH])
+    while batch:
         model._base_manager.using(target).bulk_create(batch)
+        batch = list(rows.filter(pk__gt=batch[-1].pk)[:_BATCH])

@@ -83,8 +83,9 @@ class LogoutView(ValueView):
 
     @endpoint(status=204)
     def post(self, request: Request) -> None:
-        """End this browser's session."""
-        auth.logout(request._request)
+        """End this browser's session. A token is left as it is."""
+        if isinstance(request.user, User):
+            auth.logout(request._request)
 
 
 class PasswordView(ValueView):

@@ -3,7 +3,7 @@
 import shlex
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import partial
 
@@ -17,7 +17,6 @@ from accounts.models import User
 from accounts.tokens import actor_for, issue_login_link, issue_user_token
 from bayplan.folder import DataFolder
 from bayplan.standalone.demo import load_demo
-from bayplan.standalone.node import own_node
 from bayplan.standalone.worker import embedded_worker
 from bayplan.web.server import serve
 from cluster.problems import InvalidInput, Problem
@@ -61,8 +60,13 @@ def _admin_with_token(folder: DataFolder) -> User:
 
 @asynccontextmanager
 async def _while_serving(folder: DataFolder, link: str) -> AsyncIterator[None]:
-    node = own_node(folder.read("address"), folder.path / "agent")
-    async with nullcontext() if settings.SANDBOX else node:
+    async with AsyncExitStack() as running:
+        if not settings.SANDBOX:
+            from bayplan.standalone.node import own_node  # Its drivers are slow to import.
+
+            await running.enter_async_context(
+                own_node(folder.read("address"), folder.path / "agent")
+            )
         print(_greeting(folder, link), flush=True)
         yield
 

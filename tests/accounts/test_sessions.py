@@ -98,3 +98,8 @@ def test_a_new_password_ends_the_other_sessions():
 
 def test_a_token_cannot_set_its_users_password(client_as):
     assert client_as("viewer").put("/api/me/password", {"password": PASSWORD}).status_code == 400
+
+
+def test_logging_out_leaves_a_token_working(client_as):
+    viewer = client_as("viewer")
+    assert [viewer.post("/api/logout").status_code, viewer.get("/api/me").status_code] == [204, 200]

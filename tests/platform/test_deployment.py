@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+from django.db import connection
 
 from tests.support.needs import ROOT, program
 from tests.support.processes import clean_environment
@@ -50,3 +51,7 @@ def test_djangos_deployment_checks_are_clean(behind_tls):
 
 def test_the_migrations_match_the_models(behind_tls):
     assert manage(behind_tls, "makemigrations", "--check", "--dry-run") == "No changes detected"
+
+
+def test_the_switch_chooses_the_database(db, pytestconfig):
+    assert connection.vendor == ("postgresql" if pytestconfig.getoption("--postgres") else "sqlite")
