@@ -98,7 +98,9 @@ def _show(allocation: Reply) -> None:
     table(rows, indent="  ")
     for name, task in allocation["tasks"].items():
         say()
-        state = "failed" if task.get("failed") else task.get("state", "pending")
+        # An executor may report on the allocation alone, as a sandbox's does.
+        state = task.get("state", "pending") if task else allocation["status"]
+        state = "failed" if task.get("failed") else state
         say(Toned(f'Task "{name}"', "strong"), "  ", output.status(state))
         events = task.get("events", ())
         table(

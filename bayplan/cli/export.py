@@ -19,6 +19,8 @@ def export(
     """Print the cluster as a cluster file for `bayplan simulate`. Secrets are masked."""
     text = server.send("GET", "cluster/export", {"allocations": allocations}).text
     if as_json:
-        print_json({"source": text})
+        from cluster.nodespec import json_form
+
+        print_json(json_form(text))
     else:
         typer.echo(text, nl=False)

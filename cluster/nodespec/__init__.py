@@ -1,7 +1,7 @@
 """Client configs, cluster files, Mesos strings and edits, read into what a node offers."""
 
 from cluster.nodespec.client import read_client
-from cluster.nodespec.cluster_file import read_cluster
+from cluster.nodespec.cluster_file import json_form, read_cluster
 from cluster.nodespec.config import ClientConfig, books_cards, capacity, configured
 from cluster.nodespec.devices import DeviceGroup
 from cluster.nodespec.edits import NodeEdits, NodeForm, edited, edits_from, masked, node_form
@@ -18,6 +18,7 @@ __all__ = [
     "configured",
     "edited",
     "edits_from",
+    "json_form",
     "masked",
     "node_form",
     "read_client",

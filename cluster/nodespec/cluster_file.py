@@ -9,7 +9,8 @@ from cluster.features import Feature
 from cluster.hcl import refusal
 from cluster.hcl.blocks import Block, Record, place_of
 from cluster.hcl.limits import MAX_PROBLEMS
-from cluster.hcl.schema import decode
+from cluster.hcl.schema import as_map, decode
+from cluster.hcl.values import to_json
 from cluster.nodespec import simulated, syntax
 from cluster.nodespec.client import config_of, gathering, resources_of, without
 from cluster.nodespec.config import ClientConfig
@@ -54,6 +55,11 @@ def read_cluster(text: str, file: str = "") -> ClusterSpec:
         allocations=tuple(ledger.allocations),
         notices=(*roster.notices, *ledger.notices),
     )
+
+
+def json_form(text: str) -> Any:
+    """The same cluster file in HCL's JSON form, which is several times quicker to read."""
+    return to_json(as_map(read_blocks(text, "", syntax.CLUSTER_FILE, scale=_SCALE)))
 
 
 def _add_nodes(record: Record, roster: Roster, problems: list[Problem]) -> list[NodeSpec]:

@@ -3,7 +3,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from cluster.nodespec import read_cluster, write_cluster
+from cluster.nodespec import json_form, read_cluster, write_cluster
 from cluster.nodespec.spec import Algorithm, Policy
 from cluster.problems import InvalidInput
 from cluster.resources.intervals import Intervals
@@ -203,6 +203,7 @@ def test_running_work_is_booked():
 def test_an_export_reads_back_the_same():
     cluster = read_cluster(EVERYTHING)
     assert read_cluster(write_cluster(cluster)) == cluster
+    assert read_cluster(json.dumps(json_form(write_cluster(cluster)))) == cluster
 
 
 def test_an_export_of_a_real_node_gains_no_made_up_attributes():
