@@ -13,7 +13,7 @@ job "every-minute" {
 
       config {
         command = "/bin/sh"
-        args    = ["-c", "uptime"]
+        args    = ["-c", "date"]
       }
 
       resources {

@@ -2,7 +2,7 @@
 job "greet" {
   type = "batch"
 
-  # bayplan job dispatch -meta name=Ada greet
+  # bayplan job dispatch -meta name=world greet
   parameterized {
     meta_required = ["name"]
   }
