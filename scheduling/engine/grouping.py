@@ -66,13 +66,14 @@ class GroupPlanner:
         changes, first = self.changes, len(draft.placed)
         filled = self._fill(draft, changes.missing)
         draft = filled.draft
-        starting = len(filled.placed)
-
-        limit = self._limit(self.group.migrate, starting)
-        draft, stranded = self._replace(draft, changes.leaving, limit, StopCause.MOVED)
-        draft, stuck = self._roll(draft, len(draft.placed) - first)
-        if filled.failed and len(draft.placed) > first + starting:
-            filled = self._fill(draft, filled.failed)  # What was replaced may have left room.
+        draft, stranded = self._move(draft, changes.leaving, len(filled.placed))
+        before_rolling = len(draft.placed)
+        draft, stuck = self._roll(draft, before_rolling - first)
+        # What was replaced may have left room for what found none.
+        if len(draft.placed) > before_rolling:
+            draft, stranded = self._move(draft, stranded, len(draft.placed) - first)
+        if filled.failed and len(draft.placed) > first + len(filled.placed):
+            filled = self._fill(draft, filled.failed)
             draft = filled.draft
 
         if given_up := [old for old in stranded if old.id in self._progress.moves]:
@@ -138,6 +139,13 @@ class GroupPlanner:
             return None
         current = self.changes.unchanged + self.changes.in_place
         return max(0, rules.max_parallel - starting - sum(not it.healthy for it in current))
+
+    def _move(
+        self, draft: Draft, olds: list[Allocation], starting: int
+    ) -> tuple[Draft, list[Allocation]]:
+        return self._replace(
+            draft, olds, self._limit(self.group.migrate, starting), StopCause.MOVED
+        )
 
     def _roll(self, draft: Draft, starting: int) -> tuple[Draft, list[Allocation]]:
         outdated, update, progress = self.changes.outdated, self.group.update, self._progress

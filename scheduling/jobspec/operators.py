@@ -4,11 +4,9 @@ import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
-import re2
-
+from cluster.hcl.patterns import compile_pattern
 from cluster.resources.units import parse_amount
 from scheduling.jobspec.versions import parse_clauses, satisfies
 
@@ -45,7 +43,7 @@ def holds(left: str | None, operand: str, right: str | None) -> bool:
         return not members(right).isdisjoint(members(left))
     try:
         if operand in PATTERNS:
-            return bool(_pattern(right).search(left)) == (operand == "regexp")
+            return bool(compile_pattern(right).search(left)) == (operand == "regexp")
         return satisfies(left, right, strict=operand == "semver")
     except ValueError:
         return False  # A literal was checked when it was read, so this came from a node.
@@ -66,7 +64,7 @@ def holds_for_device(left: str | None, operand: str, right: str | None) -> bool:
 def check_value(operand: str, value: str) -> None:
     """Raise ValueError, with words for the user, if `value` can never suit `operand`."""
     if operand in PATTERNS:
-        _pattern(value)
+        compile_pattern(value)
     elif operand in VERSIONS:
         parse_clauses(value, strict=operand == "semver")
 
@@ -81,14 +79,3 @@ def _comparable(left: str, right: str) -> tuple[Any, Any]:
             return int(left), int(right)
         return float(left), float(right)
     return left, right
-
-
-@lru_cache(maxsize=256)
-def _pattern(text: str) -> Any:
-    options = re2.Options()  # type: ignore[no-untyped-call]
-    options.log_errors = False
-    options.max_mem = 1 << 20
-    try:
-        return re2.compile(text, options)
-    except re2.error as error:
-        raise ValueError(f"not a valid regular expression: {error.args[0].decode()}") from None
