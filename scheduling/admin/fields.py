@@ -1,10 +1,15 @@
 """Form fields in the admin's style."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import msgspec
 from django import forms
 from unfold import widgets
+
+_PAIR = re.compile(r'(?P<name>"(?:[^"\\]|\\.)*"\s*|[^=]+)(?:=(?P<value>.*))?')
 
 
 def text(label: str, help_text: str = "", *, required: bool = False) -> forms.CharField:
@@ -53,7 +58,6 @@ class Lines(forms.Field):
         return _lines(value or "")
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        """Compared as text, so that a value which lines cannot spell is kept when left alone."""
         return _lines(self.prepare_value(initial)) != _lines(data or "")
 
 
@@ -68,20 +72,35 @@ class Pairs(Lines):
 
 
 def pair_lines(pairs: Mapping[str, str]) -> list[str]:
-    return [f"{name} = {value}" for name, value in pairs.items()]
+    return [f"{spelt(name, ends='=')} = {spelt(value)}" for name, value in pairs.items()]
 
 
 def read_pairs(lines: Iterable[str], *, bare_names: bool = False) -> dict[str, str]:
     """With `bare_names`, a name alone is its own value."""
     pairs = {}
     for number, line in enumerate(lines, start=1):
-        name, equals, value = (part.strip() for part in line.partition("="))
-        if not name or not (equals or bare_names):
+        found = _PAIR.fullmatch(line)
+        if not found or (found["value"] is None and not bare_names):
             raise forms.ValidationError(f"Write line {number} as name = value.")
+        name = meant(found["name"].strip())
         if name in pairs:
             raise forms.ValidationError(f'"{name}" is there twice.')
-        pairs[name] = value if equals else name
+        pairs[name] = name if found["value"] is None else meant(found["value"].strip())
     return pairs
+
+
+def spelt(text: str, ends: str = '"') -> str:
+    """Text on one line: as it is or, if it would not be read back the same, as a JSON string."""
+    plain = text.isprintable() and text == text.strip() and '"' not in text and ends not in text
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def meant(typed: str) -> str:
+    """The inverse of `spelt`."""
+    try:
+        return msgspec.json.decode(typed, type=str)
+    except msgspec.DecodeError:
+        return typed
 
 
 def _lines(typed: str) -> list[str]:

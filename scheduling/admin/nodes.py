@@ -28,6 +28,7 @@ from scheduling.actions import NodesPlan
 from scheduling.admin import fields
 from scheduling.admin.pages import Editor, ReadOnlyAdmin
 from scheduling.admin.tables import DeviceRow, ResourceRow, by_name, table
+from scheduling.api.edits import refuse_built_ins
 
 _RESOURCES_HELP = "As for --resources: cpus:2;mem:2048;ports:[1000-2000]"
 _ATTRIBUTES_HELP = "As for --attributes: rack:r2;lib:hadoop"
@@ -111,8 +112,10 @@ class NodeAdmin(ReadOnlyAdmin):
         def save() -> None:
             changed = {name: form.cleaned_data[name] for name in form.changed_data}
             changed.pop("version", None)
+            declared = by_name(resources.values())
+            refuse_built_ins(node.spec.resources.keys() - declared)
             wanted = nodespec.NodeForm(
-                resources=by_name(resources.values()), devices=tuple(devices.values()), **changed
+                resources=declared, devices=tuple(devices.values()), **changed
             )
             edit = actions.NodeEdit(node.name, wanted, form.cleaned_data["version"])
             if previewing:

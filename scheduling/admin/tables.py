@@ -109,7 +109,7 @@ class ResourceRow(Row[tuple[str, Declaration]]):
             case ResourceType.ENUM:
                 offer = {"items": fields.read_pairs(lines, bare_names=True)}
             case ResourceType.SET:
-                offer = {"items": tuple(lines), "secret": secret}
+                offer = {"items": tuple(map(fields.meant, lines)), "secret": secret}
             case _:
                 offer = {"items": tuple(lines)}
         limits = {limit: data[limit] or None for limit in ("reserved", "automatic")}
@@ -123,7 +123,7 @@ def _offer(declaration: Declaration) -> list[str]:
         return [f"{declaration.begin}-{declaration.end}"]
     if isinstance(declaration.items, dict):
         return fields.pair_lines(declaration.items)
-    return [str(item) for item in declaration.items or ()]
+    return [fields.spelt(str(item)) for item in declaration.items or ()]
 
 
 class DeviceRow(Row[DeviceGroup]):

@@ -1,18 +1,21 @@
 """One change, made into the form for each node that it applies to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from cluster.nodespec import NodeForm, node_form
 from cluster.nodespec.spec import NodeSpec
+from cluster.problems import InvalidInput, Problem
+from cluster.resources.kinds import is_built_in
 from scheduling.api.values.nodes import NodeChange
 
 T = TypeVar("T")
 
 
 def form_for(change: NodeChange, spec: NodeSpec) -> NodeForm:
+    refuse_built_ins(name for name, entry in change.resources.items() if entry is None)
     form, current = change.form, node_form(spec)
     return replace(
         form,
@@ -20,6 +23,12 @@ def form_for(change: NodeChange, spec: NodeSpec) -> NodeForm:
         meta=_patched(form.meta, current.meta, change.meta),
         attributes=_patched(form.attributes, current.attributes, change.attributes),
     )
+
+
+def refuse_built_ins(removed: Iterable[str]) -> None:
+    """A form that leaves one out keeps it, so a request to remove one would pass unnoticed."""
+    if names := list(filter(is_built_in, removed)):
+        raise InvalidInput(*(Problem(f'"{n}" is built in, so it cannot be removed') for n in names))
 
 
 def _patched(

@@ -1,20 +1,29 @@
 """What-if: changing the nodes of a scratch copy of the cluster, and writing such a copy out."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cluster import nodespec
-from cluster.nodespec.spec import ClusterSpec, ForeignAllocation, NodeSpec
+from cluster.nodespec.spec import ClusterSpec, ForeignAllocation, NodeSpec, SchedulerSpec
 from cluster.problems import InvalidInput, Problem
+from cluster.resources.sets import keep_ids, masked_resources
 from scheduling import actions, engine
+from scheduling.actions.settings import check_kinds
 from scheduling.api.edits import form_for
 from scheduling.api.live.columns import node_columns
 from scheduling.api.show.nodes import no_such_node
-from scheduling.api.values.nodes import MAX_NODES, GroupEffect, WhatIfReply, WhatIfRequest
+from scheduling.api.values.nodes import (
+    MAX_NODES,
+    GroupEffect,
+    NodeChange,
+    WhatIfReply,
+    WhatIfRequest,
+)
 from scheduling.engine import Snapshot
 from scheduling.engine.result import Plan
 from scheduling.engine.state import Allocation, Node, Phase
@@ -35,24 +44,29 @@ def what_if(scratch: Snapshot, change: WhatIfRequest) -> WhatIfReply:
 
 
 def alter(scratch: Snapshot, change: WhatIfRequest) -> Alteration:
+    """Changes are made to masked resources, or their outcome would confirm a guessed secret."""
     for name in (*change.copies, *change.resize, *change.remove):
         if name not in scratch.nodes:
             raise no_such_node(name)
-    nodes = [Node(spec) for spec in _additions(scratch, change)]
-    scratch.put_nodes(nodes)
+    file = nodespec.read_cluster(change.add) if change.add.strip() else ClusterSpec()
+    _take_settings(scratch, file)
+    added = [Node(spec) for spec in _additions(scratch, file.nodes, change.copies)]
+    resized = [
+        _resized(scratch.nodes[name], change.resize[name])
+        for name in sorted(change.resize.keys() - change.remove)
+    ]
+    nodes = added + resized
+    check_kinds(scratch, [node.spec for node in nodes], scratch.resources)
 
     displaced = [a for name in set(change.remove) for a in scratch.allocations_on(name)]
     scratch.remove_allocations([allocation.id for allocation in displaced])
     scratch.remove_nodes(set(change.remove))
-
-    for name in sorted(change.resize.keys() - change.remove):
-        node = scratch.nodes[name]
-        edits = nodespec.edits_from(form_for(change.resize[name], node.spec), node.spec, node.spec)
-        resized = replace(node, spec=nodespec.edited(node.spec, edits, node.spec))
-        displaced += _make_room(scratch, resized.spec)
-        scratch.put_nodes([resized])
-        nodes.append(resized)
-    return Alteration(nodes, [a for a in displaced if a.phase is Phase.WANTED])
+    for node in resized:
+        displaced += _make_room(scratch, node.spec)
+    scratch.put_nodes(nodes)
+    return Alteration(
+        nodes, sorted((a for a in displaced if a.phase is Phase.WANTED), key=attrgetter("id"))
+    )
 
 
 def export(snapshot: Snapshot, *, with_allocations: bool) -> str:
@@ -72,18 +86,39 @@ def export(snapshot: Snapshot, *, with_allocations: bool) -> str:
     )
 
 
-def _additions(scratch: Snapshot, change: WhatIfRequest) -> list[NodeSpec]:
-    added = nodespec.read_cluster(change.add).nodes if change.add.strip() else ()
-    if len(added) + sum(change.copies.values()) > MAX_NODES:
+def _take_settings(scratch: Snapshot, file: ClusterSpec) -> None:
+    if file.allocations:
+        raise InvalidInput(Problem('a what-if adds empty nodes: leave out the "allocation" blocks'))
+    if file.scheduler != SchedulerSpec():
+        scratch.scheduler = file.scheduler
+    if file.resources:
+        known = masked_resources(scratch.resources)
+        resources = known | keep_ids(file.resources, known)
+        check_kinds(scratch, [], resources)
+        if held := engine.cluster_conflicts(scratch, resources):
+            raise InvalidInput(*map(Problem, held))
+        scratch.set_resources(resources)
+
+
+def _additions(
+    scratch: Snapshot, written: Sequence[NodeSpec], copies: Mapping[str, int]
+) -> list[NodeSpec]:
+    if len(written) + sum(copies.values()) > MAX_NODES:
         raise InvalidInput(Problem(f"a what-if can add at most {MAX_NODES:,} nodes"))
-    if taken := [spec.name for spec in added if spec.name in scratch.nodes]:
+    if taken := [spec.name for spec in written if spec.name in scratch.nodes]:
         raise InvalidInput(*(Problem(f'there is already a node "{name}"') for name in taken))
-    used, specs = {*scratch.nodes, *(spec.name for spec in added)}, list(added)
-    for name, copies in change.copies.items():
-        names = (f"{name}-copy-{number}" for number in count(1))
-        free = islice((each for each in names if each not in used), copies)
+    used, specs = {*scratch.nodes, *(spec.name for spec in written)}, list(written)
+    for name, number in copies.items():
+        names = (f"{name}-copy-{n}" for n in count(1))
+        free = islice((each for each in names if each not in used), number)
         specs += (replace(scratch.nodes[name].spec, name=each, id="") for each in free)
     return specs
+
+
+def _resized(node: Node, change: NodeChange) -> Node:
+    spec = nodespec.masked(node.spec)
+    edits = nodespec.edits_from(form_for(change, spec), spec, spec)
+    return replace(node, spec=nodespec.edited(spec, edits, spec))
 
 
 def _make_room(scratch: Snapshot, resized: NodeSpec) -> list[Allocation]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from cluster.resources.booking import HeldCard
 from cluster.resources.declaration import BUILT_IN_UNITS
-from cluster.resources.kinds import Choice, Items, Resource
+from cluster.resources.kinds import Choice, Device, Items, Resource
 from cluster.resources.units import UNITS
 from scheduling.api.show import amounts
 from scheduling.api.values.live import (
@@ -34,7 +35,7 @@ def node_columns(nodes: Collection[Node], flagged: Collection[str] = ()) -> MapN
         node_class=[spec.node_class for spec in specs],
         meta=[spec.meta for spec in specs],
         capacity=[amounts.capacity(spec.resources) for spec in specs],
-        cards=[[MapCard(d.id, d.name, d.memory_mib, d.healthy) for d in s.devices] for s in specs],
+        cards=[tuple(map(_card, spec.devices)) for spec in specs],
         flagged=[spec.name in flagged for spec in specs],
     )
 
@@ -62,13 +63,16 @@ def allocation_columns(
         group=column,
         index=[a.index for a in allocations],
         state=["pending" if a.id in starting else _STATES[a.phase] for a in allocations],
-        cards=[
-            [MapShare(c.id, c.whole, c.memory_mib, c.thousandths) for c in cards]
-            if (cards := a.booking.cards)
-            else []
-            for a in allocations
-        ],
+        cards=[tuple(map(_share, a.booking.cards)) if a.booking.cards else () for a in allocations],
     )
+
+
+def _card(device: Device) -> MapCard:
+    return MapCard(device.id, device.name, device.memory_mib, device.healthy)
+
+
+def _share(held: HeldCard) -> MapShare:
+    return MapShare(held.id, held.whole, held.memory_mib, held.thousandths)
 
 
 def units(nodes: Iterable[Node], cluster_wide: Mapping[str, Resource]) -> dict[str, MapResource]:

@@ -24,7 +24,7 @@ from scheduling.api.values.nodes import Holder, ResourceDetail, ResourceSummary,
 from scheduling.engine import Snapshot
 from scheduling.engine.cards import usable
 from scheduling.engine.result import DEVICES
-from scheduling.engine.state import Allocation, Phase
+from scheduling.engine.state import Allocation, NodeStatus, Phase
 from scheduling.jobspec.spec import JobSpec
 from scheduling.models import JobVersion
 
@@ -38,6 +38,7 @@ class _Stock:
     nodes: set[str] = field(default_factory=set)
     total: int = 0
     booked: int = 0
+    free: int = 0
     options: set[str] = field(default_factory=set)
     holders: dict[int, Allocation] = field(default_factory=dict)
     waiters: list[Waiter] = field(default_factory=list)
@@ -61,45 +62,57 @@ def detail(snapshot: Snapshot, name: str, query: PageQuery) -> ResourceDetail:
 
 def _take_stock(snapshot: Snapshot) -> dict[str, _Stock]:
     stocks: dict[str, _Stock] = {}
-    cards: dict[tuple[str, str], Device] = {}
     for name, resource in snapshot.resources.items():
-        _add(stocks, name, resource).cluster_wide = True
-    for node, entry in snapshot.nodes.items():
-        for name, resource in entry.spec.resources.items():
+        _add(stocks, name, resource, in_service=True).cluster_wide = True
+    for node in snapshot.nodes.values():
+        spec, ready = node.spec, node.status is NodeStatus.READY
+        for name, resource in spec.resources.items():
             if not is_built_in(name):
-                _add(stocks, name, resource).nodes.add(node)
-        for device in entry.spec.devices:
-            _add(stocks, device.name, device).nodes.add(node)
-            cards[node, device.id] = device
+                _add(stocks, name, resource, in_service=ready).nodes.add(spec.name)
+        for device in spec.devices:
+            _add(stocks, device.name, device, in_service=ready and device.healthy).nodes.add(
+                spec.name
+            )
 
     for allocation in snapshot.allocations():
-        taken = [(n, a) for n, a in amounts.booked(allocation.booking).items() if n in stocks]
-        for held in allocation.booking.cards:
-            if card := cards.get((allocation.node, held.id)):
-                by_memory = held.memory_mib * WHOLE_CARD // max(card.memory_mib, 1)
-                taken.append(
-                    (card.name, WHOLE_CARD if held.whole else held.thousandths or by_memory)
-                )
-        for name, amount in taken:
-            stocks[name].holders[allocation.id] = allocation
-            # What is stopping counts as free, as it does in a plan: a successor may have booked it.
-            stocks[name].booked += amount if allocation.phase is not Phase.STOPPING else 0
+        for name, amount, in_service in _taken(snapshot, allocation):
+            if stock := stocks.get(name):
+                stock.holders[allocation.id] = allocation
+                # What is stopping is free, as it is in a plan: a successor may have booked it.
+                if allocation.phase is not Phase.STOPPING:
+                    stock.booked += amount
+                    stock.free -= amount if in_service or stock.cluster_wide else 0
 
     for name, waiter in _waiters(snapshot, stocks.keys()):
         stocks[name].waiters.append(waiter)
     return stocks
 
 
-def _add(stocks: dict[str, _Stock], name: str, offer: Resource | Device) -> _Stock:
+def _add(
+    stocks: dict[str, _Stock], name: str, offer: Resource | Device, *, in_service: bool
+) -> _Stock:
     stock = stocks[name] = stocks.get(name) or _Stock(offer)
-    match offer:
-        case Device():
-            stock.total += WHOLE_CARD if offer.healthy else 0
-        case Choice():
-            stock.options.update(offer.options)
-        case _:
-            stock.total += amounts.capacity({name: offer})[name]
+    if isinstance(offer, Choice):
+        stock.options.update(offer.options)
+    else:
+        amount = WHOLE_CARD if isinstance(offer, Device) else amounts.capacity({name: offer})[name]
+        stock.total += amount
+        stock.free += amount if in_service else 0
     return stock
+
+
+def _taken(snapshot: Snapshot, allocation: Allocation) -> Iterator[tuple[str, int, bool]]:
+    """Each name that it holds some of, how much, and whether new work could have had that."""
+    node = snapshot.nodes[allocation.node]
+    ready = node.status is NodeStatus.READY
+    for name, amount in amounts.booked(allocation.booking).items():
+        yield name, amount, ready
+    for held in allocation.booking.cards:
+        for card in node.spec.devices:
+            if card.id == held.id:
+                by_memory = held.memory_mib * WHOLE_CARD // max(card.memory_mib, 1)
+                part = WHOLE_CARD if held.whole else max(held.thousandths, by_memory)
+                yield card.name, part, ready and card.healthy
 
 
 def _waiters(snapshot: Snapshot, known: Set[str]) -> Iterator[tuple[str, Waiter]]:
@@ -145,7 +158,7 @@ def _summary(name: str, stock: _Stock) -> ResourceSummary:
         nodes=len(stock.nodes),
         total=words(stock.total),
         booked=words(stock.booked),
-        free=words(max(0, stock.total - stock.booked)),
+        free=words(max(0, stock.free)),
         booked_fraction=min(1, stock.booked / stock.total) if stock.total else 0,
         options=sorted(stock.options),
         holder_count=len(stock.holders),

@@ -44,7 +44,7 @@ class MapNodes(Value, frozen=True):
     node_class: list[str] = []
     meta: list[dict[str, str]] = []
     capacity: list[dict[str, int]] = []
-    cards: list[list[MapCard]] = []
+    cards: list[tuple[MapCard, ...]] = []
     flagged: list[bool] = []
 
 
@@ -67,7 +67,7 @@ class MapAllocations(Value, frozen=True):
     group: list[int] = []
     index: list[int] = []
     state: list[MapState] = []
-    cards: list[list[MapShare]] = []
+    cards: list[tuple[MapShare, ...]] = []
 
 
 class ClusterMap(Value, frozen=True):

@@ -151,6 +151,7 @@ class ResourceSummary(Value, frozen=True):
     """A custom resource, or a model of device. The amounts are in words, with their units.
 
     `type` is a declaration's, or "device". An enum is never used up, so it has only `options`.
+    What is on a node that takes no new work, or on an unhealthy card, is not `free`.
     """
 
     name: str
@@ -215,7 +216,10 @@ class ExportQuery(Input, frozen=True):
 
 
 class WhatIfRequest(Input, frozen=True):
-    """`add` is a cluster file, and `copies` adds that many nodes like an existing one."""
+    """`add` is a cluster file of new nodes, cluster-wide resources or scheduler settings.
+
+    `copies` adds that many nodes like an existing one.
+    """
 
     add: str = ""
     copies: dict[str, Annotated[int, Meta(ge=1, le=MAX_NODES)]] = {}
