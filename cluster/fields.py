@@ -1,6 +1,6 @@
 """Model fields that hold plain values, as JSON."""
 
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 from django.db import models
@@ -12,7 +12,14 @@ T = TypeVar("T")
 _encode = msgspec.json.Encoder().encode
 
 
-class ValueField(models.TextField, Generic[T]):  # type: ignore[type-arg]
+if TYPE_CHECKING:
+    _Text = models.Field[T, T]
+else:
+
+    class _Text(models.TextField, Generic[T]): ...
+
+
+class ValueField(_Text[T]):
     """A value of one type, checked when it is read. Migrations see only a text column."""
 
     def __init__(self, kind: type[T] | Any = Any, **options: Any) -> None:
@@ -26,7 +33,7 @@ class ValueField(models.TextField, Generic[T]):  # type: ignore[type-arg]
         value: T = self._decode(text)
         return value
 
-    def get_prep_value(self, value: T | None) -> str | None:
+    def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else self.dump(value)
 
     def from_db_value(self, text: str | None, *_: object) -> T | None:
@@ -39,14 +46,6 @@ class ValueField(models.TextField, Generic[T]):  # type: ignore[type-arg]
 
     def to_python(self, value: Any) -> Any:
         return self.load(value) if isinstance(value, str) else value
-
-    if TYPE_CHECKING:
-
-        @overload  # type: ignore[override, no-overload-impl]
-        def __get__(self, instance: None, owner: Any) -> Self: ...
-        @overload
-        def __get__(self, instance: object, owner: Any) -> T: ...
-        def __set__(self, instance: object, value: T) -> None: ...
 
 
 class SealedField(ValueField[T]):

@@ -53,7 +53,8 @@ _turn = threading.Lock()
 
 _CONCLUDE = """
     UPDATE scheduling_evaluation
-    SET status = CASE WHEN id = %s THEN %s ELSE 'complete' END, result = %s, revision = %s
+    SET status = CASE WHEN id = %s THEN %s ELSE 'complete' END,
+        result = %s, likeness = %s, revision = %s
     WHERE job_id = %s AND status IN ('pending', 'blocked')
 """
 _WAKE = """
@@ -218,7 +219,7 @@ class Change:
             self._requested[job] = self.add(evaluation)
         return self._requested[job].id
 
-    def conclude(self, job: Job, result: Result) -> None:
+    def conclude(self, job: Job, result: Result, likeness: str = "") -> None:
         """Close the job's open evaluations. The latest stays, to be woken, if work is left over."""
         status = Evaluation.Status.BLOCKED if result.unplaced else Evaluation.Status.COMPLETE
         if result.error:
@@ -226,7 +227,8 @@ class Change:
         if evaluation := self._requested.pop(job.id, None):
             evaluation.status, evaluation.result = status, result
         text = msgspec.json.encode(result).decode()
-        self._concluded.append((job.evaluation_id, status.value, text, self.revision, job.id))
+        row = (job.evaluation_id, status.value, text, likeness, self.revision, job.id)
+        self._concluded.append(row)
 
     def flush(self) -> None:
         """Write what has changed so far, so that a query sees it."""

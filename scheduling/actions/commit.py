@@ -58,7 +58,9 @@ def next_plan(change: Change, job: Job, pins: tuple[Pin, ...] = ()) -> Plan:
     return engine.plan(change.snapshot, *prepare(change, job), pins)
 
 
-def commit_plan(change: Change, job: Job, plan: Plan, *, reserve: bool = True) -> None:
+def commit_plan(
+    change: Change, job: Job, plan: Plan, *, likeness: str = "", reserve: bool = True
+) -> None:
     """Store `plan`, which must have been made from this change's snapshot as it is now."""
     spec = spec_to_plan(job)
     if job.status == Job.Status.PENDING and not job.schedule:
@@ -68,16 +70,22 @@ def commit_plan(change: Change, job: Job, plan: Plan, *, reserve: bool = True) -
 
     job.unplaced, job.deferred, job.error = plan.unplaced, plan.deferred, ""
     job.waiting_since = (job.waiting_since or change.now) if plan.unplaced else None
-    if job.moves:
-        job.moves = _moves_left(change, job, plan)
     if reserve:
         _keep_room(change, job)
-    counts = map(len, (plan.placed, plan.updated, plan.stopped, plan.preempted))
-    placed, updated, stopped, preempted = counts
-    change.conclude(
-        job,
-        Result(placed, updated, stopped, preempted, plan.deferred, plan.unplaced, plan.notices),
+    result = Result(
+        placed=len(plan.placed),
+        updated=len(plan.updated),
+        stopped=len(plan.stopped),
+        preempted=len(plan.preempted),
+        deferred=plan.deferred,
+        unplaced=plan.unplaced,
+        notices=plan.notices,
     )
+    # A job with room kept for it can get what others like it cannot.
+    is_favoured = any(kept.job == job.key for kept in change.snapshot.reservations)
+    change.conclude(job, result, "" if is_favoured else likeness)
+    if job.moves:
+        _prune_moves(change, job)
     settle(change, job, planned=True)
 
 
@@ -135,12 +143,15 @@ def _store_created(change: Change, job: Job, plan: Plan, created: list[Allocatio
     change.nodes_to_tell.update(allocation.node for allocation in starting)
 
 
-def _moves_left(change: Change, job: Job, plan: Plan) -> dict[int, str]:
-    """A move whose target has no room any more is dropped: it was never needed."""
-    if not plan.deferred:
-        return {}
+def _prune_moves(change: Change, job: Job) -> None:
     live = allocations.live_of(change.snapshot, job.key)
-    return {a.id: job.moves[a.id] for a in live if a.id in job.moves and a.phase is Phase.WANTED}
+    job.moves = {
+        a.id: job.moves[a.id] for a in live if a.id in job.moves and a.phase is Phase.WANTED
+    }
+    if job.moves and not job.deferred:
+        # Their targets have no room any more. They stay, and may be due for something else.
+        job.moves = {}
+        change.evaluate(job, Evaluation.Trigger.REBALANCE)
 
 
 def _keep_room(change: Change, job: Job) -> None:

@@ -9,7 +9,8 @@ import threading
 import time
 from collections.abc import Iterable
 
-from channels.layers import get_channel_layer
+from channels import DEFAULT_CHANNEL_LAYER
+from channels.layers import channel_layers
 
 BROWSERS = "cluster"
 EXECUTORS = "executors"
@@ -53,7 +54,7 @@ class _Sender:
 
 
 async def _send(revision: int, nodes: set[str]) -> None:
-    layer = get_channel_layer()
+    layer = channel_layers[DEFAULT_CHANNEL_LAYER]
     if nodes:
         hint = {"type": "nodes.changed", "revision": revision, "nodes": list(nodes)}
         await layer.group_send(EXECUTORS, hint)

@@ -127,7 +127,7 @@ def _scale(
         change.evaluate(job, Evaluation.Trigger.SUBMIT)
         return job
     note = f'Scaled "{group}" from {was} to {count}'
-    return add_version(change, actor, new, note=note, scaling=True)
+    return add_version(change, actor, new, source=job.current.source, note=note, scaling=True)
 
 
 def plan_revert(actor: Actor, key: JobKey, version: int) -> JobPlan:

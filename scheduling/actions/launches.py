@@ -60,7 +60,7 @@ def launch_due(change: Change, template: Job) -> None:
         return
     periodic = spec.periodic
     if spec.after:
-        exclusive = periodic is not None and periodic.prohibit_overlap
+        exclusive = periodic is None or periodic.prohibit_overlap
         held = (periodic and not periodic.enabled) or (exclusive and _has_child(change, template))
         while not held and (spent := launches.spend(schedule, spec.after)):
             _launch(change, SYSTEM, template, change.now)

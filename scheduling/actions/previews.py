@@ -83,7 +83,7 @@ def preview(
     return JobPlan(
         plan=replace(plan, notices=(*notices, *plan.notices)),
         forecast=forecast,
-        diff=() if same else jobspec.diff(old and old.document, job.current.document),
+        diff=() if same else jobspec.diff(old.document if old else None, job.current.document),
         version=version,
         modify_index=index,
         next_launch=job.schedule.next_at if job.schedule and not job.stopped else None,

@@ -35,8 +35,8 @@ def settle(change: Change, job: Job, *, planned: bool = False) -> None:
         _advance_rollout(change, job, job.rollout, live)
     timers = (
         job.outcomes.next_retry,
-        job.rollout and job.rollout.deadline,
-        job.schedule and job.schedule.next_at,
+        job.rollout.deadline if job.rollout else None,
+        job.schedule.next_at if job.schedule else None,
     )
     job.due_at = None if job.stopped else min(filter(None, timers), default=None)
 

@@ -188,6 +188,8 @@ def _succeed(change: Change, job: Job, spec: JobSpec, *, scaling: bool) -> None:
     """Decide how much of the job's past the next version inherits."""
     old, resumed = job.current.spec, not (job.stopped or job.ended_at)
     job.version += 1
+    if not resumed:
+        job.stable_version = None  # An automatic revert must not revive what was stopped.
     if job.rollout:
         past = rollout.cancel(job.rollout, f"Version {job.version} was submitted")
         change.update(JobVersion, job.current_id, rollout=past)

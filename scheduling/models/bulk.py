@@ -19,7 +19,7 @@ def execute(sql: str, *params: object) -> int:
     """Run a statement, and return how many rows it changed."""
     with connection.cursor() as cursor:
         cursor.execute(sql, params)  # type: ignore[arg-type]
-        return cursor.rowcount
+        return int(cursor.rowcount)
 
 
 def execute_many(sql: str, rows: Sequence[Row]) -> None:

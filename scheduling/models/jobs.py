@@ -166,6 +166,9 @@ class Evaluation(models.Model):
     priority = models.IntegerField()
     queued_at = models.DateTimeField(help_text="The job's age in the queue counts from here.")
     result = ValueField[Result | None](Result, null=True)  # None until it has run.
+    likeness = models.CharField(
+        max_length=32, blank=True, help_text="Shared by blocked jobs that ask and lack the same."
+    )
     created_at = models.DateTimeField()
     revision = models.BigIntegerField()
 

@@ -9,6 +9,7 @@ from string import hexdigits
 from typing import TypeVar
 
 from django.db.models import F, Max, Model, QuerySet
+from django.db.models.lookups import Range
 
 M = TypeVar("M", bound=Model)
 
@@ -32,7 +33,7 @@ def with_prefix(rows: QuerySet[M], prefix: str) -> QuerySet[M]:
         return rows.none()
     if len(head) < 8:
         span = int(head.ljust(8, "0"), 16), int(head.ljust(8, "f"), 16)
-        return rows.alias(head=F("pk") % _LOW * _SHUFFLE % _LOW).filter(head__range=span)
+        return rows.filter(Range(F("pk") % _LOW * _SHUFFLE % _LOW, span))
     last = rows.model._default_manager.aggregate(last=Max("pk"))["last"] or 0
     keys = range(int(head, 16) * _UNSHUFFLE % _LOW, last + 1, _LOW)
     return rows.filter(pk__in=[key for key in keys if public_id(key).startswith(prefix)])

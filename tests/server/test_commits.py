@@ -1,5 +1,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 from channels.layers import get_channel_layer
@@ -62,7 +63,9 @@ def test_the_sweep_finds_work_whose_message_was_lost(site, monkeypatch):
     assert len(site.allocations("api")) == 1
 
 
-def test_concurrent_submits_never_share_a_port(site):
+def test_concurrent_submits_never_share_a_port(site, monkeypatch):
+    # As between processes, only the database's lock is left to keep them apart.
+    monkeypatch.setattr("scheduling.actions.change._take_turn", nullcontext)
     site.join(node("n", count=5))
 
     def submit(new):

@@ -4,6 +4,7 @@ from cluster.nodespec.spec import SchedulerSpec
 from cluster.resources.declaration import Declaration
 from scheduling import actions, engine
 from scheduling.actions import Submission
+from scheduling.models import Job
 from tests.server.site import ADMIN, job, node
 
 GPUS = 'device "nvidia/gpu/L4" {\ncount = 2\nmemory = "24 GiB"\n}'
@@ -130,7 +131,8 @@ def test_freeing_a_resource_plans_only_jobs_that_could_use_it(site, planned):
     assert site.allocations("wants-licence")
 
 
-def test_waiting_jobs_that_ask_the_same_share_one_refusal(site, planned):
+def test_waiting_jobs_that_ask_the_same_share_one_refusal(site, planned, monkeypatch):
+    monkeypatch.setattr("scheduling.actions.evaluations.BATCH", 8)
     site.join(node("n", GPUS))
     jobs = [job(f"train-{n}", type="batch", ask=GPU, image=f"image-{n}") for n in range(30)]
     actions.submit_jobs(ADMIN, [Submission(each) for each in jobs])
@@ -138,4 +140,8 @@ def test_waiting_jobs_that_ask_the_same_share_one_refusal(site, planned):
     site.tell(site.allocations("train-0"), "complete")
     assert site.allocations("train-2")
     assert actions.queue().count() == 27
-    assert len(planned) < 10
+    assert len(planned) < 6
+    assert "train-0/" not in str(site.job("train-3").unplaced)  # The front has fresh reasons.
+    for _ in range(15):
+        site.tell(site.allocations(), "complete")
+    assert Job.objects.filter(status="complete").count() == 30

@@ -96,6 +96,13 @@ class History:
         stops = [stop.id for stop in shown.plan.stopped + shown.plan.preempted]
         assert not Allocation.objects.filter(id__in=stops, phase="wanted").exists()
 
+    def dispatch(self):
+        """Jobs that ask alike, which share their refusals."""
+        ask = self.pick(ASKS)
+        self.site.submit(job("encode", type="batch", top="parameterized {}", cpu=600, ask=ask))
+        for _ in range(5):
+            actions.dispatch_job(ADMIN, key("encode"))
+
     def stop(self):
         self.site.stop(self.pick(JOBS), purge=self.pick([False, True]))
 
@@ -159,7 +166,7 @@ class History:
         common = [self.submit, self.apply, self.obey, self.reopen] * 3
         usual = [self.join, self.end, self.wait, self.settle] * 2
         rare = [self.stop, self.scale, self.steer_rollout, self.edit, self.configure, self.drain]
-        rare += [self.lose, self.give_up, self.move]
+        rare += [self.lose, self.give_up, self.move, self.dispatch]
         with suppress(actions.Conflict, actions.NotFound, InvalidInput):
             self.pick(common + usual + rare)()
 
@@ -169,7 +176,7 @@ def check_nothing_is_left_to_do():
     assert not Evaluation.objects.filter(status__in=["pending", "failed"]).exists()
     assert not Allocation.objects.filter(phase="stopping").exists()
     snapshot = actions.view().snapshot
-    for each in Job.objects.filter(ended_at=None):
+    for each in Job.objects.filter(ended_at=None, schedule=None):
         plan = engine.plan(snapshot, actions.spec_to_plan(each), actions.progress_of(each))
         assert not any((plan.placed, plan.stopped, plan.updated)), f"{each} was not woken: {plan}"
         assert bool(plan.unplaced) == (each.status == "waiting"), f"{each} is {each.status}: {plan}"
@@ -179,7 +186,8 @@ def check_nothing_is_left_to_do():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_any_history_keeps_the_invariants_and_settles(site, seed):
+def test_any_history_keeps_the_invariants_and_settles(site, seed, monkeypatch):
+    monkeypatch.setattr("scheduling.actions.evaluations.BATCH", 2 + seed % 7)
     history = History(site, seed)
     site.join(*(node(name, hardware) for name, hardware in zip(NODES, HARDWARE, strict=True)))
     history.configure()

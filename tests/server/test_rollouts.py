@@ -91,6 +91,15 @@ def test_a_bad_version_is_reverted(site, fault):
     assert images == ["good"] * 3
 
 
+def test_a_stopped_version_is_not_revived_by_an_automatic_revert(site):
+    site.join(node("n"))
+    site.run(web("retired"))
+    site.stop("web")
+    site.submit(web("bad", "auto_revert = true"))
+    actions.fail_rollout(ADMIN, WEB)
+    assert site.job("web").version == 1
+
+
 def test_a_revert_that_fails_does_not_loop(site):
     site.join(node("n"))
     site.run(web("good", "auto_revert = true"))
