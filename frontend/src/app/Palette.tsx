@@ -9,6 +9,7 @@ import { Hint } from "../ui/Page";
 import { logOut, THEMES } from "./AccountMenu";
 import { jobPath, mapPath, nodePath } from "./links";
 import { SECTIONS } from "./sections";
+import styles from "./shell.module.css";
 
 const MOST_MATCHES = 6;
 
@@ -30,6 +31,7 @@ export function Palette() {
       triggerOnContentEditable
       attributes={{ content: { "aria-label": "Command palette" } }}
       transitionProps={{ duration: 0 }}
+      overlayProps={{ blur: 0, backgroundOpacity: 0.45 }}
     >
       <Spotlight.Search
         size="md"
@@ -47,6 +49,7 @@ function Commands({ query }: { query: string }) {
     <Spotlight.ActionsList>
       {useCommands(query).map(({ label, icon: Icon, hint, run }) => (
         <Spotlight.Action
+          className={styles.command}
           key={`${label} ${hint}`}
           label={label}
           leftSection={<Icon size={15} />}
@@ -82,7 +85,7 @@ function useCommands(query: string): Command[] {
     { label: "Log out", icon: LogOut, run: logOut },
   ];
   if (!query) return fixed;
-  return [
+  const found = [
     ...fixed.filter(({ label }) => matches(label)),
     ...nodes
       .filter(({ name }) => matches(name))
@@ -94,6 +97,12 @@ function useCommands(query: string): Command[] {
       hint: namespace === "default" ? "Job" : `Job in ${namespace}`,
       run: go(jobPath(id, namespace)),
     })),
-    { label: `Search the map for “${query}”`, icon: Search, run: go(mapPath({ q: query })) },
   ];
+  const position = ({ label }: Command) => label.toLowerCase().indexOf(query.toLowerCase());
+  const search = {
+    label: `Search the map for “${query}”`,
+    icon: Search,
+    run: go(mapPath({ q: query })),
+  };
+  return [...found.sort((a, b) => position(a) - position(b)), search];
 }

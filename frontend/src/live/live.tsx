@@ -1,5 +1,6 @@
 import { type ReactNode, useSyncExternalStore } from "react";
 import { http, recheckLogin, refreshQueries, type Schemas } from "../api/client";
+import { jobColour } from "../theme/jobColour";
 import { Failed, Loading } from "../ui/states";
 import type { Cluster } from "./cluster";
 import { type LiveState, LiveStore } from "./store";
@@ -25,8 +26,15 @@ function coalesced(work: () => Promise<void>): () => void {
   };
 }
 
+async function fetchMap() {
+  const map = (await http.GET("/api/map")).data as Schemas["ClusterMap"];
+  // Dealing the colours now gives a job the same one whichever page is opened first.
+  for (const { family } of map.groups) jobColour(family);
+  return map;
+}
+
 export const live = new LiveStore({
-  fetchMap: async () => (await http.GET("/api/map")).data as Schemas["ClusterMap"],
+  fetchMap,
   openSocket: () => new WebSocket(`${origin.replace(/^http/, "ws")}/api/live`),
   onChange: coalesced(refreshQueries),
   onDrop: recheckLogin,

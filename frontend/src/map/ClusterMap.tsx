@@ -41,7 +41,10 @@ export function ClusterMap(props: Props) {
   const width = frameWidth && (viewport?.clientWidth ?? 0);
 
   const groups = useMemo(() => groupNodes(nodes, groupBy), [nodes, groupBy]);
-  const fitting = useMemo(() => fittingLevel(groups, width, height), [groups, width, height]);
+  // A panel that opens beside the selected node narrows the map, and must not change its detail.
+  const [room, setRoom] = useState(0);
+  if (room !== width && (!selected || !room)) setRoom(width);
+  const fitting = useMemo(() => fittingLevel(groups, room, height), [groups, room, height]);
   const [chosen, setChosen] = useState<number>();
   const level = chosen ?? fitting;
   const layout = useMemo(
@@ -115,7 +118,7 @@ export function ClusterMap(props: Props) {
           {hovered && <div className={styles.ring} style={around(hovered)} />}
           {current && (
             <div
-              key={selected}
+              key={`${selected} ${width}`}
               ref={reveal}
               id={`${optionId}-${layout.tiles.indexOf(current)}`}
               className={styles.ring}

@@ -5,11 +5,11 @@ import { NodeMeters } from "../live/NodeMeters";
 import { showAsks, type Units } from "../live/resources";
 import { CardList } from "../nodes/CardList";
 import { NodeStatusTag } from "../nodes/NodeStatusTag";
+import { jobColour } from "../theme/jobColour";
 import { Facts } from "../ui/Facts";
 import { count } from "../ui/format";
 import { Hint } from "../ui/Page";
 import { Tag } from "../ui/Tag";
-import { jobColour } from "./colouring";
 import { Swatch } from "./Legend";
 import styles from "./map.module.css";
 
@@ -35,12 +35,6 @@ export function Inspector({ node, units, usage, onClose }: Props) {
         <CloseButton ml="auto" aria-label="Clear the selection" onClick={onClose} />
       </Group>
       <NodeMeters all node={node} units={units} usage={usage} />
-      {node.cards.length > 0 && (
-        <div>
-          <h3>{count(node.cards.length, "device")}</h3>
-          <CardList node={node} />
-        </div>
-      )}
       <div>
         <h3>{count(allocations.length, "allocation")}</h3>
         <ul className={styles.allocations}>
@@ -55,6 +49,12 @@ export function Inspector({ node, units, usage, onClose }: Props) {
         </ul>
         {allocations.length > MOST_LISTED && <Hint>The node's page lists the rest.</Hint>}
       </div>
+      {node.cards.length > 0 && (
+        <div>
+          <h3>{count(node.cards.length, "device")}</h3>
+          <CardList node={node} />
+        </div>
+      )}
       <Facts of={{ Datacenter: datacenter, Pool: pool, Class: nodeClass, ...meta }} />
     </aside>
   );

@@ -1,7 +1,8 @@
 import { UnstyledButton } from "@mantine/core";
 import { memo } from "react";
 import type { ClusterNode } from "../live/model";
-import { type Colouring, jobColour } from "./colouring";
+import { jobColour } from "../theme/jobColour";
+import type { Colouring } from "./colouring";
 import styles from "./map.module.css";
 
 const MOST_JOBS = 20;
@@ -14,12 +15,20 @@ export function Swatch({ colour }: { colour: string }) {
 interface Props {
   nodes: readonly ClusterNode[];
   colouring: Colouring;
+  /** Whether to explain the line under a card's bars. */
+  measured: boolean;
   onPickJob(family: string): void;
 }
 
-export const Legend = memo(function Legend({ nodes, colouring, onPickJob }: Props) {
+export const Legend = memo(function Legend({ nodes, colouring, measured, onPickJob }: Props) {
   return (
     <div className={styles.legend}>
+      {measured && (
+        <span>
+          <span className={styles.measured} />
+          in use
+        </span>
+      )}
       {colouring.by === "job"
         ? largestJobs(nodes).map((family) => (
             <UnstyledButton

@@ -93,6 +93,7 @@ function Fleet({ cluster }: { cluster: Cluster }) {
           <Legend
             nodes={nodes}
             colouring={colouring}
+            measured={usage.nodes.size > 0 && colouring.by === "job"}
             onPickJob={(job) => setQuery(term("job", job))}
           />
         )}

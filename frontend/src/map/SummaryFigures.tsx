@@ -2,11 +2,11 @@ import { Anchor } from "@mantine/core";
 import { memo } from "react";
 import { type ClusterNode, CPU, freeCards, GPU, MEMORY, type Usage } from "../live/model";
 import { labelOf, showAmount, showAsks } from "../live/resources";
+import { Figure, Figures } from "../ui/Figure";
 import { count, number, percent, words } from "../ui/format";
 import { Meter } from "../ui/Meter";
 import { Hint } from "../ui/Page";
-import styles from "./map.module.css";
-import { largestRooms, totalsOf } from "./totals";
+import { largestRooms, type Room, totalsOf } from "./totals";
 
 interface Props {
   nodes: readonly ClusterNode[];
@@ -17,12 +17,12 @@ interface Props {
 export const SummaryFigures = memo(function SummaryFigures({ nodes, usage, onSelect }: Props) {
   const hasGpus = nodes.some((node) => node.capacity[GPU]);
   return (
-    <div className={styles.summary}>
+    <Figures>
       {(hasGpus ? [CPU, MEMORY, GPU] : [CPU, MEMORY]).map((resource) => (
         <ResourceFigure key={resource} resource={resource} nodes={nodes} usage={usage} />
       ))}
       <LargestFit nodes={nodes} onSelect={onSelect} />
-    </div>
+    </Figures>
   );
 });
 
@@ -37,41 +37,48 @@ function ResourceFigure({
   const whole = ready.reduce((sum, node) => sum + freeCards(node), 0);
   const label = labelOf(resource);
   return (
-    <section className={styles.figure} aria-label={label}>
-      <h2>{label} free</h2>
-      <div>
-        <strong>{show(free)}</strong>{" "}
-        <Hint>
-          of {resource === GPU ? `${number(total)}, ${number(whole)} whole` : show(total)}
-        </Hint>
-      </div>
+    <Figure
+      title={`${label} free`}
+      value={show(free)}
+      beside={`of ${resource === GPU ? `${number(total)} · ${number(whole)} whole` : show(total)}`}
+    >
       <Meter bare label={label} total={total} booked={booked} used={used} />
       <Hint>
         {percent(total && booked / total)} booked
         {idle !== undefined && ` · ${show(idle)} booked but idle`}
       </Hint>
-    </section>
+    </Figure>
   );
 }
 
 function LargestFit({ nodes, onSelect }: Omit<Props, "usage">) {
-  const rooms = [...largestRooms(nodes)];
+  const [first, ...others] = [...largestRooms(nodes)];
+  const place = ({ node }: Room) => (
+    <Anchor component="button" inherit onClick={() => onSelect(node)}>
+      {node}
+    </Anchor>
+  );
   return (
-    <section className={styles.figure} aria-label="Largest job that fits" data-wide>
-      <h2>Largest job that still fits on one node</h2>
-      {rooms.length === 0 && <strong>None</strong>}
-      <div className={styles.rooms}>
-        {rooms.map(([resource, room]) => (
+    <Figure
+      title="Largest job that still fits"
+      value={first ? showAsks(first[1], {}) : "None"}
+      beside={first && <>on {place(first[1])}</>}
+      wide
+    >
+      <div>
+        {others.map(([resource, room]) => (
           <div key={resource}>
-            <Hint>By {resource === MEMORY ? "memory" : labelOf(resource)}</Hint>
-            <span>{showAsks(room, {})}</span>
-            <Anchor component="button" inherit truncate onClick={() => onSelect(room.node)}>
-              {room.node}
-            </Anchor>
+            <Hint>
+              Most {resource === MEMORY ? resource : labelOf(resource)}: {showAsks(room, {})} on{" "}
+              {place(room)}
+            </Hint>
           </div>
         ))}
+        {others.length === 0 && (
+          <Hint>One instance, with whole GPUs, on a node that takes work</Hint>
+        )}
       </div>
-    </section>
+    </Figure>
   );
 }
 

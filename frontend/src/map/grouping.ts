@@ -19,6 +19,12 @@ const TRAITS = new Map<string, { label: string; of(node: ClusterNode): string | 
 
 export const modelsOf = (node: ClusterNode) => [...new Set(node.cards.map((card) => card.model))];
 
+/** "8 × H100" */
+export function hardwareOf(node: ClusterNode): string {
+  const models = modelsOf(node).map((model) => model.replace(/^NVIDIA /, ""));
+  return models.length > 0 ? `${node.cards.length} × ${models.join(", ")}` : "";
+}
+
 /** A trait such as "pool", or a meta value, whose key may be written "rack" or "meta.rack". */
 export function traitOf(node: ClusterNode, key: string): string {
   const trait = TRAITS.get(key);
@@ -36,11 +42,15 @@ export function groupings(nodes: readonly ClusterNode[]): { value: string; label
   ];
 }
 
-/** Groups come in name order, and the nodes that lack the trait come last. */
+/**
+ * Groups come in name order, and the nodes that lack the trait come last.
+ * Within a group the nodes with the most cards come first, so that like stands beside like.
+ */
 export function groupNodes(nodes: readonly ClusterNode[], key: string): NodeGroup[] {
-  if (key === "none") return [{ name: "All nodes", nodes: [...nodes] }];
+  const ordered = nodes.toSorted((a, b) => b.cards.length - a.cards.length);
+  if (key === "none") return [{ name: "All nodes", nodes: ordered }];
   const lacking = `No ${key === "gpu" ? "GPU" : key.replace(META, "")}`;
-  return [...Map.groupBy(nodes, (node) => traitOf(node, key))]
+  return [...Map.groupBy(ordered, (node) => traitOf(node, key))]
     .sort(([a], [b]) => Number(!a) - Number(!b) || byName(a, b))
     .map(([name, members]) => ({ name: name || lacking, nodes: members }));
 }

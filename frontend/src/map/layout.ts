@@ -43,7 +43,7 @@ export function layOut(groups: readonly NodeGroup[], level: Level, width: number
   const columns = Math.max(1, Math.floor(room / (level.width + gap)));
   const step = level.stretches ? Math.floor(room / columns) : level.width + gap;
   const leastColumns = Math.ceil(HEADING_WIDTH / step);
-  const columnsBetween = Math.round(GROUP_GAP / step);
+  const columnsBetween = step < HEADING_WIDTH ? Math.ceil(GROUP_GAP / step) : 0;
   const layout: Layout = { level, width, height: 0, tiles: [], bands: [] };
   const bandAt = (index: number) => {
     while (layout.bands.length <= index) layout.bands.push({ tiles: [], headings: [] });

@@ -22,8 +22,8 @@ function dots(size: number): Level {
   return { width: size, gap, stretches: false, screens: 1, height: () => size, paint: paintDot };
 }
 
-function tiles(width: number, height: number, gap: number): Level {
-  return { width, gap, stretches: true, screens: 1.2, height: () => height, paint: paintTile };
+function tiles(width: number, height: number, gap: number, screens: number): Level {
+  return { width, gap, stretches: true, screens, height: () => height, paint: paintTile };
 }
 
 function cards(width: number, listed: number, screens: number): Level {
@@ -38,14 +38,16 @@ function cards(width: number, listed: number, screens: number): Level {
 }
 
 export const LEVELS: readonly Level[] = [
-  dots(6),
-  dots(8),
-  dots(10),
-  dots(14),
+  dots(5),
+  dots(7),
+  dots(9),
+  dots(12),
+  dots(16),
   dots(22),
-  tiles(48, 34, 4),
-  tiles(88, 54, 5),
-  tiles(136, 66, 6),
+  tiles(48, 34, 4, 1.2),
+  tiles(88, 54, 5, 1.8),
+  tiles(136, 66, 6, 1.5),
   cards(216, 0, 2.2),
   cards(320, 6, 1.3),
+  cards(420, 16, 1),
 ];

@@ -41,7 +41,7 @@ export function totalsOf(nodes: readonly ClusterNode[], resource: string, usage:
   return totals;
 }
 
-/** The largest single instance that fits, by each of whole GPUs, memory and CPU. */
+/** The largest single instance that fits, by each of whole GPUs, memory and CPU that differs. */
 export function largestRooms(nodes: readonly ClusterNode[]): Map<string, Room> {
   const rooms = nodes
     .filter((node) => takesWork(node) && spare(node, CPU) > 0 && spare(node, MEMORY) > 0)
@@ -59,6 +59,8 @@ export function largestRooms(nodes: readonly ClusterNode[]): Map<string, Room> {
       const wins = !best || (lead(room, best, resource) || lead(room, best, MEMORY)) > 0;
       if (room.amounts[resource] && wins) largest.set(resource, room);
     }
+    const winners = [...largest.values()];
+    if (new Set(winners).size < winners.length) largest.delete(resource);
   }
   return largest;
 }

@@ -1,8 +1,8 @@
 import { Group, Progress, Stack, Text } from "@mantine/core";
 import { X } from "lucide-react";
 import { type Card, type ClusterNode, fractionOfCard, nameOf } from "../live/model";
-import { jobColour } from "../map/colouring";
-import { mib } from "../ui/format";
+import { jobColour } from "../theme/jobColour";
+import { briefIds, mib } from "../ui/format";
 import { Hint } from "../ui/Page";
 import { Tag } from "../ui/Tag";
 
@@ -43,7 +43,7 @@ function CardRow({ node, card }: { node: ClusterNode; card: Card }) {
           </Tag>
         )}
         <Text span size="xs" c="dimmed" ml="auto" truncate title={card.id}>
-          {card.id}
+          {briefIds(card.id)}
         </Text>
       </Group>
       <Progress.Root size={8} radius={2} my={2} bg="var(--track)" style={{ gap: 1 }} aria-hidden>

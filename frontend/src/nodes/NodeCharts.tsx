@@ -1,8 +1,8 @@
-import { SimpleGrid } from "@mantine/core";
+import { SegmentedControl, SimpleGrid } from "@mantine/core";
 import { useEffect, useState } from "react";
 import { api, NOT_LIVE, type Schemas } from "../api/client";
 import { live } from "../live/live";
-import { type ClusterNode, CPU, isGpu, MEMORY } from "../live/model";
+import { type Card, type ClusterNode, CPU, isGpu, MEMORY } from "../live/model";
 import { mhz, mib, percent } from "../ui/format";
 import { Panel } from "../ui/Page";
 import { UsageChart } from "../ui/UsageChart";
@@ -27,10 +27,20 @@ function useSamples(name: string): Sample[] {
   return [...past, ...fresh.filter(({ at }) => at > end)];
 }
 
+const SPANS = [
+  { value: 60, label: "1 min" },
+  { value: 300, label: "5 min" },
+  { value: 1800, label: "30 min" },
+];
+const COLUMNS = { base: 1, xs: 2 };
+
 export function NodeCharts({ node }: { node: ClusterNode }) {
   const samples = useSamples(node.name);
+  const [span, setSpan] = useState(300);
+  const [gauge, setGauge] = useState("Load");
   const times = samples.map(({ at }) => at);
   const series = (read: (usage: Sample["usage"]) => number | null | undefined) => ({
+    span,
     times,
     used: samples.map(({ usage }) => read(usage) ?? null),
   });
@@ -38,52 +48,71 @@ export function NodeCharts({ node }: { node: ClusterNode }) {
     booked: node.booked[name] ?? 0,
     total: node.capacity[name] ?? 0,
   });
+
+  function ofCard(card: Card) {
+    const sum = (field: "thousandths" | "memoryMib") =>
+      sharesOf(node, card).reduce((total, { share }) => total + share[field], 0);
+    return gauge === "Load"
+      ? {
+          show: (load: number) => percent(load / 100),
+          booked: Math.min(100, sum("thousandths") / 10),
+          total: 100,
+          ...series((usage) => usage.cards?.[card.id]?.load_percent),
+        }
+      : {
+          show: mib,
+          booked: Math.min(card.memoryMib, sum("memoryMib")),
+          total: card.memoryMib,
+          ...series((usage) => usage.cards?.[card.id]?.memory_mib),
+        };
+  }
+
   const gpus = node.cards.filter(isGpu);
+  const label = samples.at(-1)?.synthetic && <SyntheticTag />;
   return (
-    <Panel
-      title="Measured against booked"
-      hint={samples.length === 0 && "No measurement has arrived yet"}
-      actions={samples.at(-1)?.synthetic && <SyntheticTag />}
-    >
-      <SimpleGrid cols={{ base: 1, xs: 2 }}>
-        <UsageChart
-          title="CPU"
-          show={mhz}
-          {...of(CPU)}
-          {...series((usage) => usage.cpu_mhz ?? 0)}
-        />
-        <UsageChart
-          title="Memory"
-          show={mib}
-          {...of(MEMORY)}
-          {...series((usage) => usage.memory_mib ?? 0)}
-        />
-        {gpus.flatMap((card, position) => {
-          const shares = sharesOf(node, card).map(({ share }) => share);
-          const sum = (field: "thousandths" | "memoryMib") =>
-            shares.reduce((total, share) => total + share[field], 0);
-          return [
-            <UsageChart
-              key={`${card.id} load`}
-              title={`GPU ${position} load · ${card.id}`}
-              height={90}
-              show={(load) => percent(load / 100)}
-              booked={Math.min(100, sum("thousandths") / 10)}
-              total={100}
-              {...series((usage) => usage.cards?.[card.id]?.load_percent)}
-            />,
-            <UsageChart
-              key={`${card.id} memory`}
-              title={`GPU ${position} memory`}
-              height={90}
-              show={mib}
-              booked={Math.min(card.memoryMib, sum("memoryMib"))}
-              total={card.memoryMib}
-              {...series((usage) => usage.cards?.[card.id]?.memory_mib)}
-            />,
-          ];
-        })}
-      </SimpleGrid>
-    </Panel>
+    <>
+      <Panel
+        title="Measured against booked"
+        hint={samples.length === 0 ? "No measurement has arrived yet" : label}
+        actions={
+          <SegmentedControl aria-label="Period" data={SPANS} value={span} onChange={setSpan} />
+        }
+      >
+        <SimpleGrid cols={COLUMNS}>
+          <UsageChart
+            title="CPU"
+            show={mhz}
+            {...of(CPU)}
+            {...series((usage) => usage.cpu_mhz ?? 0)}
+          />
+          <UsageChart
+            title="Memory"
+            show={mib}
+            {...of(MEMORY)}
+            {...series((usage) => usage.memory_mib ?? 0)}
+          />
+        </SimpleGrid>
+      </Panel>
+      {gpus.length > 0 && (
+        <Panel
+          title="Each GPU"
+          hint={label}
+          actions={
+            <SegmentedControl
+              aria-label="Measure"
+              data={["Load", "Memory"]}
+              value={gauge}
+              onChange={setGauge}
+            />
+          }
+        >
+          <SimpleGrid cols={COLUMNS}>
+            {gpus.map((card) => (
+              <UsageChart key={card.id} title={card.id} height={90} {...ofCard(card)} />
+            ))}
+          </SimpleGrid>
+        </Panel>
+      )}
+    </>
   );
 }

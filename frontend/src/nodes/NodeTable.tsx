@@ -11,7 +11,7 @@ import {
   usedOf,
 } from "../live/model";
 import { labelOf } from "../live/resources";
-import { modelsOf } from "../map/grouping";
+import { hardwareOf } from "../map/grouping";
 import { type Column, DataTable } from "../ui/DataTable";
 import { number, some } from "../ui/format";
 import { Meter } from "../ui/Meter";
@@ -73,8 +73,6 @@ function checkboxes(nodes: readonly ClusterNode[], { names, set }: Selection): C
   };
 }
 
-const hardware = (node: ClusterNode) =>
-  node.cards.length > 0 ? `${node.cards.length} × ${modelsOf(node).join(", ")}` : "";
 const jobs = (node: ClusterNode) =>
   some([...new Set(node.allocations.map(({ family }) => family))]);
 
@@ -95,7 +93,7 @@ export function NodeTable({ nodes, selection }: Props) {
     text("Class", 100, ({ nodeClass }) => nodeClass),
     meter(CPU, usage),
     meter(MEMORY, usage),
-    ...(hasCards ? [meter(GPU, usage), text("Devices", undefined, hardware)] : []),
+    ...(hasCards ? [meter(GPU, usage), text("Devices", undefined, hardwareOf)] : []),
     {
       title: "Allocations",
       sortBy: ({ allocations }) => allocations.length,

@@ -1,6 +1,6 @@
 import type { Schemas } from "../api/client";
 import { Callout } from "../ui/Callout";
-import { count, number } from "../ui/format";
+import { briefIds, count, number } from "../ui/format";
 import { NodeName, type SelectsNode } from "./NodeName";
 import styles from "./plan.module.css";
 
@@ -31,13 +31,13 @@ export function UnplacedView({
       title={`${count(unplaced.count, "instance")} of ${unplaced.group} ${says}`}
     >
       {means}
-      {unplaced.kept > 0 && ` Meanwhile the old version keeps running (${number(unplaced.kept)}).`}
+      {unplaced.kept > 0 && ` Meanwhile ${number(unplaced.kept)} will run on unchanged.`}
       <ul className={styles.reasons} aria-label="Reasons">
         {unplaced.reasons.map(({ nodes, message, examples }) => (
           <li key={message}>
             <span>{nodes > 0 ? count(nodes, "node") : "Cluster"}</span>
-            <span>
-              {message}
+            <span title={message}>
+              {briefIds(message)}
               <span className={styles.examples}>
                 {examples.map((name) => (
                   <NodeName key={name} name={name} onSelectNode={onSelectNode} />

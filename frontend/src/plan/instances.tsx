@@ -3,7 +3,7 @@ import type { Schemas } from "../api/client";
 import { JobLink } from "../app/links";
 import { nameOf } from "../live/model";
 import { type Column, DataTable } from "../ui/DataTable";
-import { count, decimal, mib, words } from "../ui/format";
+import { briefIds, count, decimal, mib, words } from "../ui/format";
 import { Tag } from "../ui/Tag";
 import { NodeName, type SelectsNode } from "./NodeName";
 
@@ -22,7 +22,7 @@ export const showScore = (score: Record<string, number>) =>
 /** The cards, ports and custom resources that an instance is given. */
 function grantsOf({ booking, tasks }: Placement): string {
   const cards = (booking.cards ?? []).map(({ id, whole, memory_mib }) => {
-    const brief = id.length > 13 ? `${id.slice(0, 12)}…` : id;
+    const brief = briefIds(id);
     return whole ? brief : `${mib(memory_mib)} of ${brief}`;
   });
   const named = Object.values(tasks)

@@ -1,5 +1,5 @@
-import { Box, Checkbox, Group, NativeSelect, TagsInput } from "@mantine/core";
-import { isBuiltIn } from "../live/resources";
+import { Box, Checkbox, Group, NativeSelect, TagsInput, Text } from "@mantine/core";
+import { isBuiltIn, labelOf } from "../live/resources";
 import { EditableList, type Keyed } from "../ui/EditableList";
 import { Field, InlineField } from "../ui/Field";
 import { PairList } from "../ui/PairList";
@@ -29,22 +29,31 @@ export function ResourceFields({ rows, loaded, onChange }: Props) {
     >
       {(row, change) => (
         <>
-          <Field
-            aria-label="Name"
-            placeholder="name"
-            w={130}
-            disabled={fixed(row)}
-            value={row.name}
-            onChange={(name) => change({ name })}
-          />
-          <NativeSelect
-            aria-label="Kind"
-            w={130}
-            data={TYPES}
-            disabled={fixed(row)}
-            value={row.type}
-            onChange={(event) => change({ type: event.currentTarget.value as ResourceRow["type"] })}
-          />
+          {fixed(row) ? (
+            <Text size="sm" w={266} lh="30px" pl={11}>
+              {labelOf(row.name)}
+            </Text>
+          ) : (
+            <>
+              {" "}
+              <Field
+                aria-label="Name"
+                placeholder="name"
+                w={130}
+                value={row.name}
+                onChange={(name) => change({ name })}
+              />
+              <NativeSelect
+                aria-label="Kind"
+                w={130}
+                data={TYPES}
+                value={row.type}
+                onChange={(event) =>
+                  change({ type: event.currentTarget.value as ResourceRow["type"] })
+                }
+              />
+            </>
+          )}
           <Group gap={6} flex="1 1 260px">
             <KindFields row={row} change={change} />
           </Group>

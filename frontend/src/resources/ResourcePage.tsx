@@ -1,4 +1,4 @@
-import { Button, Stack } from "@mantine/core";
+import { Button } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link, useParams } from "react-router";
@@ -8,8 +8,8 @@ import { useMay } from "../app/session";
 import { GPU, nameOf } from "../live/model";
 import { term } from "../map/search";
 import { type Column, DataTable } from "../ui/DataTable";
-import { Facts } from "../ui/Facts";
-import { number } from "../ui/format";
+import { Figure, Figures } from "../ui/Figure";
+import { count, number } from "../ui/format";
 import { Meter } from "../ui/Meter";
 import { Hint, Page, Panel } from "../ui/Page";
 import { Pager } from "../ui/Pager";
@@ -44,7 +44,7 @@ const HOLDERS: Column<Schemas["Holder"]>[] = [
 const WAITERS: Column<Schemas["Waiter"]>[] = [
   { title: "Job", cell: (waiter) => <JobLink {...waiter} /> },
   { title: "Group", cell: ({ group }) => group },
-  { title: "Instances", width: 100, cell: ({ count }) => number(count) },
+  { title: "Instances", width: 100, cell: (waiter) => number(waiter.count) },
   {
     title: "Verdict",
     width: 130,
@@ -91,12 +91,8 @@ export function ResourcePage() {
         {(resource) => (
           <>
             <Amounts resource={resource} />
-            <Panel
-              title="Who waits"
-              hint={resource.waiters.length > 0 ? "In the order of the queue" : "Nobody"}
-              flush
-            >
-              {resource.waiters.length > 0 && (
+            {resource.waiters.length > 0 && (
+              <Panel title="Who waits" hint="In the order of the queue" flush>
                 <DataTable
                   label="Who waits"
                   rows={resource.waiters}
@@ -104,8 +100,8 @@ export function ResourcePage() {
                   rowKey={({ namespace, job, group }) => `${namespace} ${job} ${group}`}
                   maxHeight={290}
                 />
-              )}
-            </Panel>
+              </Panel>
+            )}
             <Panel
               title="Who holds it"
               hint={
@@ -139,17 +135,21 @@ export function ResourcePage() {
 }
 
 function Amounts({ resource }: { resource: Detail }) {
-  const { name, type, total, booked, free, booked_fraction, options } = resource;
+  const { name, type, total, booked, free, booked_fraction, options, waiting_count } = resource;
+  if (type === "enum") {
+    return (
+      <Figures>
+        <Figure title="Options" value={options.join(", ")} beside="An option is never used up." />
+      </Figures>
+    );
+  }
   return (
-    <Panel>
-      {type === "enum" ? (
-        <Facts of={{ Options: options.join(", "), Counted: "No. An option is never used up." }} />
-      ) : (
-        <Stack gap="xs">
-          <Facts of={{ Total: total, Booked: booked, Free: free }} />
-          <Meter label={name} total={1} booked={booked_fraction} />
-        </Stack>
-      )}
-    </Panel>
+    <Figures>
+      <Figure title="Free" value={free} beside={`of ${total}`} />
+      <Figure title="Booked" value={booked}>
+        <Meter label={name} total={1} booked={booked_fraction} />
+      </Figure>
+      <Figure title="Waiting for it" value={count(waiting_count, "instance")} />
+    </Figures>
   );
 }

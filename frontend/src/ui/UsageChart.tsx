@@ -8,7 +8,6 @@ import { readPalette } from "../map/paint/palette";
 import { SANS } from "../theme/theme";
 import styles from "./chart.module.css";
 
-const LEAST_SPAN_S = 120;
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 interface Props {
@@ -20,11 +19,22 @@ interface Props {
   /** The top of the chart, unless use goes higher. */
   total: number;
   show(amount: number): string;
+  /** How many seconds before the last sample the chart begins. */
+  span?: number;
   height?: number;
 }
 
 /** Measured use over time, against a dashed line for what is booked now. */
-export function UsageChart({ title, times, used, booked, total, show, height = 150 }: Props) {
+export function UsageChart({
+  title,
+  times,
+  used,
+  booked,
+  total,
+  show,
+  span = 300,
+  height = 150,
+}: Props) {
   const { ref: frame, width } = useElementSize();
   const ref = useRef<HTMLDivElement>(null);
   const scheme = useComputedColorScheme();
@@ -34,6 +44,7 @@ export function UsageChart({ title, times, used, booked, total, show, height = 1
     booked,
     total,
     show,
+    span,
     data: [times, used] as uPlot.AlignedData,
   }));
 
@@ -57,7 +68,7 @@ export function UsageChart({ title, times, used, booked, total, show, height = 1
           {reading === null ? "Not measured" : `${show(reading)} used`}
           {moment && ` at ${clock.format(moment * 1000)}`}
         </span>
-        <span data-line="booked">{show(booked)} booked</span>
+        <span data-line="booked">{show(booked)} booked now</span>
       </figcaption>
       <div ref={ref} style={{ height }} aria-hidden />
     </figure>
@@ -65,7 +76,7 @@ export function UsageChart({ title, times, used, booked, total, show, height = 1
 }
 
 function optionsOf(
-  current: () => Pick<Props, "booked" | "total" | "show">,
+  current: () => Pick<Props, "booked" | "total" | "show"> & { span: number },
   onPoint: (index: number | null) => void,
 ): Omit<uPlot.Options, "width" | "height"> {
   const { used, muted, line, text } = readPalette();
@@ -92,9 +103,9 @@ function optionsOf(
     series: [{}, { stroke: used, fill: `${used}26`, width: 1.5, points: { show: false } }],
     scales: {
       x: {
-        range: (_, first, last) => {
+        range: (_, __, last) => {
           const end = last ?? Date.now() / 1000;
-          return [Math.min(first ?? end, end - LEAST_SPAN_S), end];
+          return [end - current().span, end];
         },
       },
       y: { range: (_, __, most) => [0, Math.max(most ?? 0, current().total, current().booked, 1)] },

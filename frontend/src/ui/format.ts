@@ -1,5 +1,12 @@
 const whole = new Intl.NumberFormat("en");
-const brief = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+// Three digits, never rounded up: what is shown as free really is.
+const threeDigits = new Intl.NumberFormat("en", {
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+  roundingMode: "trunc",
+});
+const brief = (value: number) => threeDigits.format(Math.round(value * 1e6) / 1e6);
 const fine = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 
@@ -23,19 +30,23 @@ export function percent(fraction: number): string {
 function scaled(value: number, step: number, units: string[]): string {
   const power = Math.floor(Math.log2(Math.max(1, Math.abs(value))) / Math.log2(step) + 1e-9);
   const chosen = Math.min(power, units.length - 1);
-  return `${brief.format(value / step ** chosen)} ${units[chosen]}`;
+  return `${brief(value / step ** chosen)} ${units[chosen]}`;
 }
 
 export const mib = (value: number) => scaled(value, 1024, ["MiB", "GiB", "TiB", "PiB"]);
 export const mhz = (value: number) => scaled(value, 1000, ["MHz", "GHz", "THz"]);
 export const mbps = (value: number) => scaled(value, 1000, ["Mbps", "Gbps", "Tbps"]);
-export const gpus = (cards: number) => `${brief.format(cards)} ${cards === 1 ? "GPU" : "GPUs"}`;
+export const gpus = (cards: number) => `${brief(cards)} ${cards === 1 ? "GPU" : "GPUs"}`;
 
 /** "gpu-1, gpu-2 and 3 more" */
 export function some(names: readonly string[], limit = 3): string {
   const shown = names.slice(0, limit).join(", ");
   return names.length > limit ? `${shown} and ${number(names.length - limit)} more` : shown;
 }
+
+/** Cuts each UUID in a text, such as a GPU's id, down to its first part. */
+export const briefIds = (text: string) =>
+  text.replaceAll(/\b([\da-f]{8})(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g, "$1…");
 
 /** "set_aside" becomes "Set aside". */
 export function words(identifier: string): string {

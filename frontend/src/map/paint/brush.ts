@@ -8,8 +8,10 @@ import {
   type Usage,
 } from "../../live/model";
 import type { Units } from "../../live/resources";
+import { jobColour } from "../../theme/jobColour";
 import { SANS } from "../../theme/theme";
-import { type Colouring, jobColour } from "../colouring";
+import { mib } from "../../ui/format";
+import type { Colouring } from "../colouring";
 import type { Box } from "../layout";
 import type { Palette } from "./palette";
 
@@ -29,6 +31,8 @@ export interface TextStyle {
   align?: CanvasTextAlign;
   /** Longer text is cut short with an ellipsis. */
   maxWidth?: number;
+  /** Cut the middle out, for names that differ at their ends. */
+  keepEnd?: boolean;
 }
 
 export class Brush {
@@ -87,8 +91,7 @@ export class Brush {
     let width = this.measure(text, style);
     for (let kept = Math.floor((text.length * maxWidth) / width); width > maxWidth; kept--) {
       if (kept < 2) return 0;
-      // Names differ at their ends, so the middle is what goes.
-      const tail = Math.floor(kept / 3);
+      const tail = style.keepEnd ? Math.floor(kept / 2) : 0;
       shown = `${text.slice(0, kept - tail)}…${text.slice(text.length - tail)}`;
       width = this.measure(shown, style);
     }
@@ -147,12 +150,20 @@ export class Brush {
           colour: this.inkOn(allocation),
           size: 10,
           weight: 500,
-          maxWidth: length - 8,
+          maxWidth: length - 5,
         };
-        this.text(allocation.family, x + left + 4, y + height / 2 + 0.5, style);
+        this.text(allocation.family, x + left + 3, y + height / 2 + 0.5, style);
       }
     }
     if (!card.healthy) this.strike(box, palette.bad, true);
+    else if (height >= 14 && taken < 1) this.labelSpare(card, box, 1 - taken);
+  }
+
+  private labelSpare({ memoryMib }: Card, { x, y, width, height }: Box, spare: number): void {
+    const text = memoryMib ? `${mib(memoryMib * spare)} free` : "free";
+    const style = { colour: this.scene.palette.muted, size: 10, align: "right" } as const;
+    const fitting = [text, "free"].find((each) => this.measure(each, style) < width * spare - 8);
+    if (fitting) this.text(fitting, x + width - 4, y + height / 2 + 0.5, style);
   }
 
   private inkOn(allocation: Allocation): string {

@@ -12,7 +12,7 @@ import {
 import { labelOf, showAsks, shownResources, showPart } from "../../live/resources";
 import { count, percent } from "../../ui/format";
 import { levelOf } from "../colouring";
-import { modelsOf } from "../grouping";
+import { hardwareOf } from "../grouping";
 import type { Box, Tile } from "../layout";
 import { type Brush, cells } from "./brush";
 import { planMark, statusMark } from "./marks";
@@ -21,20 +21,21 @@ import { heatOf } from "./palette";
 const PAD = 10;
 const HEADER = 36;
 const BAR_ROW = 18;
-const CARD_ROW = 24;
+
 const LIST_ROW = 19;
 const CARDS_PER_ROW = 4;
 const MOST_CARD_ROWS = 4;
 
 const barsOf = (node: ClusterNode, listed: number) =>
   listed ? shownResources(node).slice(0, 7) : [CPU, MEMORY];
+const cardRowHeight = (listed: number) => (listed > 10 ? 34 : 24);
 const cardRows = ({ cards }: ClusterNode) =>
   Math.min(MOST_CARD_ROWS, Math.ceil(cards.length / CARDS_PER_ROW));
 
 /** The height does not depend on what runs, so that cards stay put as work comes and goes. */
 export function cardHeight(node: ClusterNode, listed: number): number {
   const bars = barsOf(node, listed).length * BAR_ROW;
-  const cards = cardRows(node) * CARD_ROW;
+  const cards = cardRows(node) * cardRowHeight(listed);
   return 2 * PAD + HEADER + bars + (cards && cards + 2) + (listed && listed * LIST_ROW + 10);
 }
 
@@ -51,7 +52,7 @@ export function paintCard(brush: Brush, tile: Tile, listed: number): void {
     paintResource(brush, node, resource, { x, y, width, height: BAR_ROW }, listed > 0);
     y += BAR_ROW;
   }
-  const height = cardRows(node) * CARD_ROW;
+  const height = cardRows(node) * cardRowHeight(listed);
   if (height) paintCards(brush, node, { x, y: y + 5, width, height: height - 6 });
   y += height && height + 2;
 
@@ -76,10 +77,15 @@ function paintHeader(brush: Brush, node: ClusterNode, { x, y, width }: Box): voi
     taken = brush.text(percent(level), x + width, y + 7, right) + 14;
     brush.fill(heatOf(palette, level), x + width - taken, y + 2, 9, 9);
   }
-  brush.text(node.name, x, y + 7, { size: 13, weight: 600, maxWidth: width - taken - 6 });
+  brush.text(node.name, x, y + 7, {
+    size: 13,
+    weight: 600,
+    keepEnd: true,
+    maxWidth: width - taken - 6,
+  });
 
-  const hardware = node.cards.length > 0 && `${node.cards.length} × ${modelsOf(node).join(", ")}`;
-  const about = [hardware || node.nodeClass, count(node.allocations.length, "alloc")];
+  const work = count(node.allocations.length, "allocation");
+  const about = node.cards.length > 0 ? [hardwareOf(node), node.nodeClass] : [node.nodeClass, work];
   const style = { colour: palette.muted, maxWidth: width };
   brush.text(about.filter(Boolean).join(" · "), x, y + 23, style);
 }

@@ -65,7 +65,12 @@ export function paintTile(brush: Brush, tile: Tile): void {
     const { text = figure, colour = palette.muted } = planned ?? (roomy ? status : undefined) ?? {};
     const size = roomy ? 11 : 10;
     const taken = text ? brush.text(text, x + width, y + 6, { colour, size, align: "right" }) : -4;
-    brush.text(node.name, x, y + 6, { size, weight: 550, maxWidth: width - taken - 4 });
+    brush.text(node.name, x, y + 6, {
+      size,
+      weight: 550,
+      keepEnd: true,
+      maxWidth: width - taken - 4,
+    });
     y += roomy ? 17 : 15;
   }
 
