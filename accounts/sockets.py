@@ -36,8 +36,11 @@ class Admission(NamedTuple):
     session_key: str = ""
 
 
-def admit(application: Application, roles: Collection[Role]) -> Application:
-    """Let only these roles through to a consumer, which finds its `Actor` in `scope["actor"]`."""
+def admit(application: Application, roles: Collection[Role]) -> Any:
+    """Let only these roles through to a consumer, which finds its `Actor` in `scope["actor"]`.
+
+    The result is an application. Channels routes it with `path`, whose types admit only views.
+    """
 
     async def guarded(scope: Any, receive: Any, send: Any) -> None:
         headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]}

@@ -1,6 +1,7 @@
 """The commands that run a server: `up`, `serve` and `manage`."""
 
 import os
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -50,12 +51,23 @@ def up(
 
 def serve(port: Port = DEFAULT_PORT, bind: Bind = "127.0.0.1") -> None:
     """Run one web process of a shared installation, on PostgreSQL and Redis."""
+    import django
+
     from bayplan.web import server
     from cluster.problems import InvalidInput, Problem
 
     needed = ("DATABASE_URL", "REDIS_URL", "BAYPLAN_SECRET_KEY")
     if unset := [name for name in needed if not os.environ.get(name)]:
         raise InvalidInput(Problem(f"set {', '.join(unset)}, or use `bayplan up`"))
+    os.environ["DJANGO_SETTINGS_MODULE"] = "bayplan.settings"
+    django.setup()
+
+    from django.db import OperationalError, connection
+
+    from scheduling.actions import check_installation
+
+    with suppress(OperationalError), closing(connection):  # It answers 503 until that is back.
+        check_installation()
     with server.listen(bind, port) as listener:
         server.serve(listener)
 

@@ -35,6 +35,7 @@ def run(folder: DataFolder, listener: socket.socket, *, demo: bool) -> None:
     if demo and not folder.read("demo"):
         load_demo(admin.actor)
         folder.write("demo", "loaded")
+    connection.close()
     with embedded_worker():
         serve(listener, partial(_while_serving, folder, link))
 

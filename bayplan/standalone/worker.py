@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from celery.worker import state
 from django.conf import settings
 from kombu.exceptions import OperationalError
 
 from bayplan.celery import app
+from bayplan.web.server import SHUTDOWN_SECONDS
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 def embedded_worker() -> Iterator[None]:
     """Queued messages end with the process. The schedule's sweeps find their rows again."""
     app.loader.import_default_modules()
-    worker: Any = app.WorkController(
+    worker = app.WorkController(
         pool_cls="threads",
         concurrency=2,
         without_heartbeat=True,
@@ -28,18 +28,16 @@ def embedded_worker() -> Iterator[None]:
         without_gossip=True,
     )
     stopping = threading.Event()
-    threads = [
-        threading.Thread(target=worker.start, name="worker", daemon=True),
-        threading.Thread(target=_keep_schedule, args=[stopping], name="schedule", daemon=True),
-    ]
-    for thread in threads:
-        thread.start()
+    working = threading.Thread(target=worker.start, name="worker", daemon=True)
+    working.start()
+    threading.Thread(target=_keep_schedule, args=[stopping], name="schedule", daemon=True).start()
     try:
         yield
     finally:
-        stopping.set()
-        worker.pool.stop()  # Waits for the tasks that are running.
+        # The worker sees this at its next message, which the schedule soon sends.
         state.should_stop = True  # type: ignore[assignment]
+        working.join(SHUTDOWN_SECONDS)
+        stopping.set()
 
 
 def _keep_schedule(stopping: threading.Event) -> None:

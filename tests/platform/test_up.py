@@ -1,12 +1,14 @@
 import json
 import stat
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from tests.support.servers import free_port, running_up
+from tests.support.needs import ROOT
+from tests.support.servers import free_port, running_up, wait_for
 
 
 @pytest.mark.parametrize("name", ["", "admin-token", "secret-key", "bayplan.sqlite3"])
@@ -66,6 +68,18 @@ def test_revoking_a_token_closes_its_socket(sandbox):
         connect(address, additional_headers=headers, proxy=None)
 
 
+def test_a_disk_that_takes_no_more_is_a_503_until_it_does(sandbox):
+    process = psutil.Process(sandbox.process.pid)
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        assert sandbox.http.post("/api/users", json={"username": "late"}).status_code == 503
+        assert sandbox.http.get("/api/users").status_code == 200
+    finally:
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    assert sandbox.http.post("/api/users", json={"username": "late"}).status_code == 201
+
+
 def test_a_second_up_on_the_folder_is_refused(sandbox):
     second = sandbox.cli("up", "--sandbox", "--port", free_port(), "--data-dir", sandbox.data_dir)
     assert second.returncode == 1
@@ -91,3 +105,18 @@ def test_a_folder_outlives_a_kill_and_stays_a_sandbox(tmp_path):
             assert client.get("/api/me").json()["role"] == "viewer"
         assert server.stop() == 0
         assert '"level"' not in server.log
+
+
+def test_this_machine_is_the_same_node_after_a_restart(tmp_path):
+    starter = (ROOT / "examples/starters/1-hello.nomad.hcl").read_text()
+
+    def nodes():
+        return [node["name"] for node in server.http.get("/api/nodes").json()["items"]]
+
+    with running_up(tmp_path) as server:
+        [name] = wait_for(nodes, explain=lambda: server.log)
+        assert server.stop() == 0
+        server.start()
+        server.http.post("/api/jobs", json={"source": starter}).raise_for_status()
+        wait_for(lambda: server.http.get("/api/allocations?status=complete").json()["total"])
+        assert nodes() == [name]
