@@ -17,7 +17,7 @@ DEVICES = Path("/dev")
 
 
 def load_nvml() -> Any:
-    import pynvml  # Large, and of use only here.
+    import pynvml  # type: ignore[import-untyped]
 
     return pynvml
 

@@ -282,6 +282,8 @@ def _move(life: Life, spec: TaskRun, now: float) -> TaskLife | None:
         if task.phase is Phase.WAITING and _all_in(life, others, Phase.DONE):
             nothing_ran = life.stop_reason and not any(_has_run(life, t) for t in others)
             return _finish(task, now) if nothing_ran else _start(task, now)
+        if task.phase is Phase.RESTING and life.stop_reason:
+            return _finish(task, now)
     elif reason := _reason_to_wind_down(life):
         if not task.phase.active:
             return _finish(task, now)

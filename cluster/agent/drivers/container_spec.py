@@ -40,7 +40,7 @@ def container_spec(
         "LogConfig": {"Type": "json-file", "Config": {"max-size": ENGINE_LOG}},
     }
     entrypoint = options.entrypoint
-    spec = {
+    spec: dict[str, Any] = {
         "Image": image_of(options),
         "Entrypoint": [entrypoint] if entrypoint and isinstance(entrypoint, str) else entrypoint,
         "Cmd": ([options.command] if options.command else []) + list(map(text, options.args)),
