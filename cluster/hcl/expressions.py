@@ -12,8 +12,8 @@ from cluster.hcl.limits import Budget
 from cluster.hcl.syntax import Node, ParsedFile, parts, unwrapped
 from cluster.hcl.templates import Directive, Piece, read_template
 from cluster.hcl.types import read_type
-from cluster.hcl.values import ARITHMETIC, Data
-from cluster.problems import InvalidInput, did_you_mean
+from cluster.hcl.values import ARITHMETIC, DIVISION, Data
+from cluster.problems import InvalidInput
 
 T = TypeVar("T")
 Scope = Mapping[str, Any]
@@ -23,7 +23,7 @@ _ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     "+": ARITHMETIC.add,
     "-": ARITHMETIC.subtract,
     "*": ARITHMETIC.multiply,
-    "/": ARITHMETIC.divide,
+    "/": DIVISION.divide,
     "%": ARITHMETIC.remainder,
 }
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -39,15 +39,17 @@ _CONSTANT_TIME = ("length", "lookup", "element")
 class Namespace:
     """`var` or `local`: names whose values are worked out when first used."""
 
-    def __init__(self, what: str) -> None:
+    def __init__(self, what: str, budget: Budget) -> None:
         self.what = what
+        self._budget = budget
         self.pending: dict[str, Callable[[], Data]] = {}
         self._known: dict[str, Data | InvalidInput] = {}
         self._open: set[str] = set()
 
     def get(self, name: str) -> Data:
         if name not in self.pending:
-            raise ValueError(f'there is no {self.what} "{name}"{did_you_mean(name, self.pending)}')
+            hint = self._budget.hint(name, self.pending)
+            raise ValueError(f'there is no {self.what} "{name[:100]}"{hint}')
         if name in self._open:
             raise ValueError(f'{self.what} "{name}" depends on itself')
         if name not in self._known:
@@ -73,8 +75,8 @@ class Evaluator:
         self._templates: dict[int, list[Piece]] = {}
 
     def evaluate(self, node: Node, scope: Scope) -> Any:
-        self.budget.spend(1)
         node = unwrapped(node)
+        self.budget.spend(1 + len(node.children) // 16)
         try:
             if node.data not in _RULES:
                 raise ValueError("this is not an expression; check its quotes or heredoc marker")
@@ -117,7 +119,7 @@ class Evaluator:
             raise ValueError(f"this {error}") from None
 
     def _keyword(self, node: Node, scope: Scope) -> Data:
-        return {"true": True, "false": False, "null": None}[node.children[0]]
+        return {"true": True, "false": False, "null": None}[str(node.children[0])]
 
     def _tuple(self, node: Node, scope: Scope) -> Data:
         return [self.evaluate(item, scope) for item in parts(node)]
@@ -144,12 +146,12 @@ class Evaluator:
     def _binary(self, node: Node, scope: Scope) -> Data:
         left, term = parts(node)
         sign_node, right = parts(term)
-        sign = sign_node.children[0].strip()
+        sign = str(sign_node.children[0]).strip()
         what = f'each side of "{sign}"'
         if sign in ("==", "!="):
             return values.equal(self.whole(left, scope), self.whole(right, scope)) == (sign == "==")
         if sign in ("&&", "||"):
-            first = self.convert(values.to_bool, left, scope, what)
+            first: bool = self.convert(values.to_bool, left, scope, what)
             decided = first == (sign == "||")
             return first if decided else self.convert(values.to_bool, right, scope, what)
         a, b = (self.convert(values.to_number, side, scope, what) for side in (left, right))
@@ -209,7 +211,7 @@ class Evaluator:
     def _traversal(self, node: Node, scope: Scope) -> Any:
         root, steps = _split(node)
         if self._is_for_later(node, scope):
-            return f"${{{self.file.text(node)}}}"
+            return self._kept(f"${{{self.file.text(node)}}}")
         if root.data != "identifier":
             value = self.evaluate(root, scope)
         elif (name := self.file.name(root)) in scope:
@@ -218,12 +220,18 @@ class Evaluator:
             raise ValueError(f'"{name}" is not known yet, so it cannot take a computed key')
         value = self._follow(value, steps, scope)
         if isinstance(value, Namespace):
+            self.budget.spend(len(value.pending))
             return {name: value.get(name) for name in value.pending}
         return value
+
+    def _kept(self, text: str) -> str:
+        self.budget.spend_on(text)
+        return text
 
     def _is_for_later(self, node: Node, scope: Scope) -> bool:
         """A reference such as `attr.kernel.name` stays as text, for the node to fill in."""
         root, steps = _split(node)
+        self.budget.spend(len(steps) // 4)
         return (
             root.data == "identifier"
             and self.file.name(root) not in scope
@@ -251,9 +259,10 @@ class Evaluator:
                     [self._follow(item, inner, scope) for item in items], rest, scope
                 )
             if step.data == "braces_index":
-                value = _item(value, self._inner(step, scope))
+                value = _item(value, self._inner(step, scope), self.budget)
             else:
-                value = _item(value, self.file.name(step)[1:].strip())
+                key = self.file.name(parts(step)[0]) if parts(step) else step.children[-1]
+                value = _item(value, str(key), self.budget)
         return value
 
     def _string(self, node: Node, scope: Scope) -> Any:
@@ -266,8 +275,8 @@ class Evaluator:
         return unicodedata.normalize("NFC", "".join(self._render(pieces, scope)))
 
     def _interpolation(self, node: Node, scope: Scope) -> Any:
-        if self._is_for_later(unwrapped(parts(node)[0]), scope):
-            return self.file.text(node)
+        if "~" not in node.children and self._is_for_later(unwrapped(parts(node)[0]), scope):
+            return self._kept(self.file.text(node))
         return self._inner(node, scope)
 
     def _render(self, pieces: list[Piece], scope: Scope) -> Iterator[str]:
@@ -293,6 +302,7 @@ class Evaluator:
         name = "::".join(self.file.name(part) for part in parts(node) if part.data == "identifier")
         listed = parts(node)[-1]
         nodes = parts(listed) if listed.data == "arguments" else []
+        self.budget.spend(len(nodes))
         match name, nodes:
             case "try", [*attempts, last]:
                 for attempt in attempts:
@@ -305,6 +315,7 @@ class Evaluator:
                     return True
                 return False
             case "convert", [subject, to]:
+                self.budget.spend(len(self.file.text(to)) // 4)
                 try:
                     return read_type(self.file, to)(self.whole(subject, scope))
                 except ValueError as error:
@@ -333,7 +344,7 @@ def _split(node: Node) -> tuple[Node, list[Node]]:
     return node, steps[::-1]
 
 
-def _item(container: object, key: object) -> Any:
+def _item(container: object, key: object, budget: Budget) -> Any:
     if isinstance(container, values.Set) or not isinstance(container, Namespace | dict | list):
         what = "a set" if isinstance(container, values.Set) else values.type_name(container)
         raise ValueError(f"{what} has no keys or positions")
@@ -346,8 +357,7 @@ def _item(container: object, key: object) -> Any:
     if isinstance(container, list) and not 0 <= slot < len(container):
         raise ValueError(f"a list of {len(container)} has no item {slot}")
     if isinstance(container, dict) and slot not in container:
-        hint = did_you_mean(slot, container) if len(container) < 50 and len(slot) < 50 else ""
-        raise ValueError(f'the map has no key "{slot}"{hint}')
+        raise ValueError(f'the map has no key "{slot[:100]}"{budget.hint(slot, container)}')
     return container[slot]
 
 

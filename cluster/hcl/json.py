@@ -8,17 +8,28 @@ from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from typing import Any
 
 from cluster.hcl.blocks import Record
-from cluster.hcl.limits import MAX_DEPTH
+from cluster.hcl.limits import MAX_DEPTH, MAX_STEPS
 from cluster.hcl.source import Source
 from cluster.hcl.values import to_number
 from cluster.problems import InvalidInput, Place, Problem
 
-_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]', re.DOTALL)
 _START = re.compile(r"\ufeff?\s*[\[{]")
 
 
 def is_json(text: str) -> bool:
     return bool(_START.match(text))
+
+
+def _check_limits(source: Source, max_tokens: int) -> None:
+    depth = 0
+    for count, token in enumerate(_TOKEN.finditer(source.text)):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth > MAX_DEPTH:
+            raise source.refusal(f"the file is nested more than {MAX_DEPTH} deep", token.start())
+        if count > max_tokens:
+            message = f"the file has more than {max_tokens:,} strings, commas and brackets"
+            raise source.refusal(message, token.start())
 
 
 def read_json(
@@ -29,11 +40,7 @@ def read_json(
 ) -> Any:
     """Every object is a Record. A key that is written twice is refused, since one would be lost."""
     source = Source(text, file, scale)
-    depth = 0
-    for token in _BRACKET.finditer(source.text):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if depth > MAX_DEPTH:
-            raise source.refusal(f"the file is nested more than {MAX_DEPTH} deep", token.start())
+    _check_limits(source, MAX_STEPS * scale)
 
     def parse_object(start: tuple[str, int], strict: bool, scan: Any, *_: object) -> Any:
         offsets: list[int] = []

@@ -1,12 +1,16 @@
 """How much a file may ask of the reader. Each limit is far above what real files need."""
 
+from collections.abc import Collection
 from typing import Any
+
+from cluster.problems import did_you_mean
 
 MAX_CHARACTERS = 4 * 1024**2
 MAX_TOKENS = 100_000
+MAX_WORD = 1000
 MAX_DEPTH = 64
-MAX_STEPS = 500_000
-CHARACTERS_PER_STEP = 16
+MAX_STEPS = 300_000
+CHARACTERS_PER_STEP = 32
 MAX_PROBLEMS = 100
 
 
@@ -25,6 +29,7 @@ class Budget:
 
     def __init__(self, steps: int) -> None:
         self._limit = self.left = steps
+        self._hints_left = MAX_PROBLEMS
         # Values share their parts, so ten locals can stand for a billion items. Remembering each
         # weight finds that out in ten steps. Keeping the value keeps its id from being reused.
         self._weights: dict[int, tuple[int, int, object]] = {}
@@ -36,6 +41,12 @@ class Budget:
 
     def spend_on(self, value: object) -> None:
         self.spend(self._weigh(value)[0])
+
+    def hint(self, name: str, known: Collection[str]) -> str:
+        """Finding the nearest name is slow, and a `try` in a loop could ask for it without end."""
+        self._hints_left -= 1
+        affordable = self._hints_left >= 0 and len(name) <= 100 and len(known) <= 500
+        return did_you_mean(name, known) if affordable else ""
 
     def _weigh(self, value: Any) -> tuple[int, int]:
         """The steps that it takes to visit a value, and its depth."""

@@ -69,6 +69,7 @@ class _Reader:
             yield
         except InvalidInput as error:
             self.problems += error.problems
+            self.evaluator.budget.spend(_STEPS_PER_BLOCK)
 
     def block(
         self, kind: str, labels: tuple[str, ...], place: Place, body: Node, scope: Scope

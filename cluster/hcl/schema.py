@@ -6,6 +6,7 @@ from typing import Any
 
 from cluster.hcl import values
 from cluster.hcl.blocks import Attribute, Block, Record, place_of
+from cluster.hcl.limits import MAX_PROBLEMS
 from cluster.problems import Place, Problem, did_you_mean
 from cluster.value import Value
 
@@ -17,6 +18,7 @@ class Kind(Value, frozen=True):
     convert: Callable[[Any], Any]
     choices: tuple[str, ...] = ()
     as_block: bool = False  # `meta { … }` may stand for `meta = { … }`.
+    maps_as_blocks: bool = False  # See `as_map`.
 
 
 def list_of(kind: Kind) -> Kind:
@@ -149,7 +151,7 @@ def _decode_attribute(
     elif name in schema.blocks:
         problems.append(Problem(f'"{name}" is a block: write {name} {{ … }}, with no "="', place))
     elif not schema.lenient:
-        hint = did_you_mean(name, (*schema.attributes, *schema.blocks))
+        hint = _hint(name, schema, problems)
         problems.append(Problem(f'{block} has no attribute "{name}"{hint}', place))
 
 
@@ -174,12 +176,17 @@ def _decode_child(
             problems.append(Problem(f'{block} has "{name}" more than once', place))
         elif child.labels:
             problems.append(Problem(f'a "{name}" block takes no label', place))
-        _store(field, as_map(child), place, record, problems)
+        _store(field, as_map(child, field.kind.maps_as_blocks), place, record, problems)
     elif field:
         problems.append(Problem(f'"{name}" is an attribute: write {name} = …', place))
     elif not schema.lenient:
-        hint = did_you_mean(name, (*schema.attributes, *schema.blocks))
+        hint = _hint(name, schema, problems)
         problems.append(Problem(f'{block} has no block "{name}"{hint}', place))
+
+
+def _hint(name: str, schema: Schema, problems: list[Problem]) -> str:
+    will_be_shown = len(problems) < MAX_PROBLEMS
+    return did_you_mean(name, (*schema.attributes, *schema.blocks)) if will_be_shown else ""
 
 
 def _store(field: Attr, value: Any, place: Place, record: Record, problems: list[Problem]) -> None:
@@ -193,14 +200,19 @@ def _store(field: Attr, value: Any, place: Place, record: Record, problems: list
         problems.append(Problem(f'"{field.name}" {error}', place))
 
 
-def as_map(block: Block) -> Record:
-    """A block with no schema. Its blocks become lists of maps, a level deeper for each label."""
+def as_map(block: Block, maps_as_blocks: bool = False) -> Record:
+    """A block with no schema. Its blocks become lists of maps, a level deeper for each label.
+
+    With `maps_as_blocks`, `labels = { … }` is read as `labels { … }` is.
+    """
     record = Record(block.place)
     for name, attribute in block.attributes.items():
-        record[name], record.places[name] = attribute.value, attribute.place
+        is_block = maps_as_blocks and isinstance(attribute.value, dict)
+        record[name] = [attribute.value] if is_block else attribute.value
+        record.places[name] = attribute.place
     gathered: dict[str, list[Any]] = {}
     for child in block.blocks:
-        inner: dict[str, Any] = as_map(child)
+        inner: dict[str, Any] = as_map(child, maps_as_blocks)
         for label in reversed(child.labels):
             inner = {label: [inner]}
         gathered.setdefault(child.type, []).append(inner)

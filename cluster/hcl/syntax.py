@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from cluster.hcl.limits import MAX_TOKENS
+from cluster.hcl.limits import MAX_TOKENS, MAX_WORD
 from cluster.hcl.outline import Outline
 from cluster.hcl.source import Source
 from cluster.problems import InvalidInput, Place, Problem
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Node: TypeAlias = "Tree[Any]"
 _TOKEN = re.compile(r"\w+|[^ \t\r]")
+_LONG_WORD = re.compile(rf"(?<![\w-])[\w-]{{{MAX_WORD}}}")
 _WORD = re.compile(r'[\w-]{1,40}|"[^"\n]{0,40}"?|.', re.DOTALL)
 
 
@@ -47,8 +48,11 @@ class ParsedFile:
         if extra := next(islice(_TOKEN.finditer(outline.text), max_tokens, None), None):
             message = f"the file has more than {max_tokens:,} names, numbers, symbols and lines"
             raise self.source.refusal(message, extra.start())
+        if long := _LONG_WORD.search(outline.text):
+            message = f"a name or a number has {MAX_WORD:,} characters or more"
+            raise self.source.refusal(message, long.start())
         try:
-            self.body: Node = parser().parse(outline.text + "\n").children[0]
+            self.body: Node = parts(parser().parse(outline.text + "\n"))[0]
         except UnexpectedInput as error:
             raise self._unexpected(outline.text, error.pos_in_stream or 0) from None
 

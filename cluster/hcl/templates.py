@@ -34,7 +34,8 @@ def read_template(file: ParsedFile, string: Node) -> list[Piece]:
     spans, heredoc = file.templates[string.meta.start_pos]
     if heredoc:
         # As in Nomad, each line is a literal of its own, so a `~` reaches no further than one.
-        raw = (file.source.text[start:end] for start, end in spans)
+        # Unlike Nomad, CRLF is read as LF, so that a script does not depend on who saved the job.
+        raw = (file.source.text[start:end].replace("\r\n", "\n") for start, end in spans)
         literals = [_LINE.findall(text.replace("$${", "${").replace("%%{", "%{")) for text in raw]
     else:
         literals = [[_unescaped(file, start, end)] if end > start else [] for start, end in spans]

@@ -12,6 +12,8 @@ Data: TypeAlias = bool | Number | str | list[Any] | dict[str, Any] | None
 
 MAX_DIGITS = 150
 ARITHMETIC = Context(prec=MAX_DIGITS, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
+# A quotient keeps more digits, which the next operation rounds away, so that 1/3*3 is 1.
+DIVISION = Context(prec=MAX_DIGITS + 5, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,9})?", re.A)
 
 
@@ -40,15 +42,17 @@ def mismatch(wanted: str, value: object) -> ValueError:
 
 
 def to_number(value: object) -> Number:
+    if type(value) is int and abs(value) < 2**64:
+        return value
     if isinstance(value, bool) or not (
         isinstance(value, int | float | Decimal)
-        or (isinstance(value, str) and _NUMBER.fullmatch(value))
+        or (isinstance(value, str) and len(value) <= 3 * MAX_DIGITS and _NUMBER.fullmatch(value))
     ):
         raise mismatch("a number", value)
     number = Decimal(repr(value) if isinstance(value, float) else value)
     if not number.is_finite() or (number and abs(number.adjusted()) > MAX_DIGITS):
         raise ValueError(f"must be a number of at most {MAX_DIGITS} digits")
-    return int(number) if number == int(number) else ARITHMETIC.normalize(number)
+    return int(number) if number == int(number) else DIVISION.normalize(number)
 
 
 def to_integer(value: object) -> int:

@@ -11,7 +11,7 @@ from cluster.hcl.expressions import Evaluator, Namespace, Scope
 from cluster.hcl.json import is_json, read_json
 from cluster.hcl.syntax import Node, ParsedFile
 from cluster.hcl.types import PRIMITIVES, Conversion, read_type
-from cluster.problems import InvalidInput, Place, Problem, did_you_mean
+from cluster.problems import InvalidInput, Place, Problem
 
 DECLARATIONS = ("variable", "variables", "locals")
 _SETTINGS = ("type", "default", "description", "sensitive")
@@ -31,7 +31,9 @@ class Declarations:
             for file, text in var_files.items()
             for name, value, place in self._read_var_file(text, file)
         }
-        self._var, self._local = Namespace("variable"), Namespace("local")
+        self._var, self._local = (
+            Namespace(what, evaluator.budget) for what in ("variable", "local")
+        )
         self.scope: Scope = {"var": self._var, "local": self._local}
 
     def read(self, problems: list[Problem]) -> None:
@@ -43,7 +45,7 @@ class Declarations:
             namespace.pending[name] = work_out
         places = {name: place for name, (_, place) in self._given.items()}
         for name in sorted({*self._typed, *places} - self._var.pending.keys()):
-            hint = did_you_mean(name, self._var.pending)
+            hint = self._evaluator.budget.hint(name, self._var.pending)
             message = f'a value is given for "{name}", but no such variable is declared{hint}'
             problems.append(Problem(message, places.get(name, Place(self._file.source.file))))
         for namespace in (self._var, self._local):
@@ -108,7 +110,7 @@ class Declarations:
             if name in settings:
                 raise self._file.refusal(f'"{name}" is set twice', node)
             if name not in known:
-                hint = did_you_mean(name, known)
+                hint = self._evaluator.budget.hint(name, known)
                 raise self._file.refusal(f'{kind} has no attribute "{name}"{hint}', node)
             settings[name] = expression
         return settings

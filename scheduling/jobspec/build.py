@@ -20,7 +20,7 @@ def build_job(job: Document) -> spec.JobSpec:
     return spec.JobSpec(
         id=job["ID"],
         groups=tuple(_group(group, job, hashes) for group in job["TaskGroups"]),
-        name=job.get("Name", job["ID"]),
+        name=job.get("Name") or job["ID"],
         namespace=job["Namespace"],
         region=job["Region"],
         type=spec.JobType(job["Type"]),
@@ -91,7 +91,7 @@ def _group(group: Document, job: Document, hashes: tuple[str, str]) -> spec.Grou
         checks=tuple(check for _, check in checks),
         needs=tuple(dict.fromkeys(needs)),
         update=_update(group.get("Update")),
-        migrate=_migrate(group["Migrate"]) if kind is spec.JobType.SERVICE else None,
+        migrate=_migrate(group["Migrate"]) if "Migrate" in group else None,
         reschedule=_reschedule(group.get("ReschedulePolicy")),
     )
 
@@ -262,12 +262,10 @@ def _device(device: Document, *around: Document) -> spec.DeviceAsk:
 
 
 def _artifact(artifact: Document) -> Artifact:
-    source, mode = artifact["GetterSource"], artifact["GetterMode"]
-    file_name = source.partition("?")[0].rpartition("/")[2] if mode == "file" else ""
     return Artifact(
-        source=source,
-        destination=artifact.get("RelativeDest", f"local/{file_name}"),
-        mode=mode,
+        source=artifact["GetterSource"],
+        destination=artifact["RelativeDest"],
+        mode=artifact["GetterMode"],
         options=dict(artifact.get("GetterOptions", ())),
         headers=dict(artifact.get("GetterHeaders", ())),
     )

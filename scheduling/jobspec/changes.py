@@ -1,7 +1,7 @@
 """What differs between two versions of a job, field by field, in the words of the job file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -111,8 +111,7 @@ def _show(field: Field, value: Any) -> str | None:
 
 def _compare_children(child: Child, old: Any, new: Any, where: _Where) -> Iterator[FieldChange]:
     before, after = _by_name(child, old), _by_name(child, new)
-    name = "port" if child.key == "ReservedPorts" else child.name
-    outer = where.into(name, child.key)
+    outer = where.into(child.name, child.key)
     for label in {**after, **before}:
         first, second = before.get(label), after.get(label)
         block = second or first or {}
@@ -120,8 +119,7 @@ def _compare_children(child: Child, old: Any, new: Any, where: _Where) -> Iterat
         if child.key in ("Constraints", "Affinities"):
             if first != second:
                 restarts = outer.restarts or is_about_devices(block)
-                texts = (rule and _rule_text(rule) for rule in (first, second))
-                yield outer._replace(restarts=restarts).change(*texts)
+                yield outer._replace(restarts=restarts).change(*_either(first, second, _rule_text))
             continue
         if child.key == "TaskGroups":
             inside = _Where("group", bool(first and second), group=block["Name"])
@@ -131,14 +129,19 @@ def _compare_children(child: Child, old: Any, new: Any, where: _Where) -> Iterat
             )
         changes = list(_compare_block(child.schema, first, second, inside))
         if not changes and (first is None) != (second is None):
-            changes = [inside.change(*(None if each is None else "{}" for each in (first, second)))]
+            changes = [inside.change(*_either(first, second, lambda _: "{}"))]
         yield from changes
     if outer.restarts and child.many:
-        orders = [
-            [n for n in one if n in other] for one, other in ((before, after), (after, before))
-        ]
-        if orders[0] != orders[1]:
-            yield outer.into("order").change(*(" ".join(order) for order in orders))
+        old_order = " ".join(label for label in before if label in after)
+        new_order = " ".join(label for label in after if label in before)
+        if old_order != new_order:
+            yield outer.into("order").change(old_order, new_order)
+
+
+def _either(
+    old: Document | None, new: Document | None, show: Callable[[Document], str]
+) -> tuple[str | None, str | None]:
+    return None if old is None else show(old), None if new is None else show(new)
 
 
 def _by_name(child: Child, value: Any) -> dict[str, Document]:

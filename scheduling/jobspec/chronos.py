@@ -162,7 +162,7 @@ def from_chronos(data: Document, problems: list[Problem]) -> Document:
         job.get("mem") or 128,
         job.get("disk") or 256,
     )
-    is_timed = bool(job.get("schedule") and not parents)
+    is_template = bool(job.get("schedule") or parents)
     task = block(
         Name=(name, "name"),
         Driver=("docker" if "container" in job else "exec", "container"),
@@ -191,7 +191,7 @@ def from_chronos(data: Document, problems: list[Problem]) -> Document:
     )
     group = block(
         Name=(name, "name"),
-        Count=0 if job.get("disabled") and not is_timed else 1,
+        Count=0 if job.get("disabled") and not is_template else 1,
         Tasks=[task],
         EphemeralDisk=block(SizeMB=(math.ceil(disk), "disk")),
         # Chronos counts attempts for a whole run, so the interval must never come round.
@@ -201,7 +201,7 @@ def from_chronos(data: Document, problems: list[Problem]) -> Document:
         ReschedulePolicy=block(Attempts=0),
     )
     periodic = block(
-        Repeat=(job.get("schedule"), "schedule"),
+        Repeat=(None if parents else job.get("schedule"), "schedule"),
         TimeZone=(job.get("scheduleTimeZone") or None, "scheduleTimeZone"),
         Epsilon=(job.get("epsilon"), "epsilon"),
         ProhibitOverlap=not job.get("concurrent"),
@@ -217,7 +217,7 @@ def from_chronos(data: Document, problems: list[Problem]) -> Document:
             block(**{key: (value, "constraints") for key, value in rule.items()})
             for rule in job["constraints"]
         ],
-        Periodic=periodic if is_timed else None,
+        Periodic=periodic if is_template else None,
         After=[parent.replace(" ", "-") for parent in parents] if parents else None,
         SoftError=job.get("softError") or None,
         TaskGroups=[group],

@@ -1,5 +1,6 @@
 """Constraints, affinities and spreads: their checks, and which of them speak of devices."""
 
+from cluster.hcl.patterns import MAX_PATTERN
 from cluster.problems import did_you_mean
 from scheduling.jobspec.documents import Document, Problems, problem_at
 from scheduling.jobspec.operators import check_value
@@ -7,7 +8,6 @@ from scheduling.jobspec.schema.placement import DISTINCT
 from scheduling.jobspec.spec import JobType
 
 MAX_RULES = 1000
-MAX_PATTERN = 4096
 _FIXED = {
     "node": ("unique.id", "unique.name", "datacenter", "class", "pool"),
     "device": ("vendor", "type", "model", "ids"),
@@ -21,7 +21,7 @@ def is_about_devices(rule: Document) -> bool:
 
 
 def devices_of(task: Document) -> list[Document]:
-    return task["Resources"].get("Devices", [])  # type: ignore[no-any-return]
+    return list(task["Resources"].get("Devices", ()))
 
 
 def check_constraints(job: Document) -> Problems:

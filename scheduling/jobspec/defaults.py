@@ -4,6 +4,7 @@ The result is the job as it will run. Two documents that mean the same give the 
 is why hashes and diffs are taken from it.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from cluster.hcl import Record, one_of, place_of
@@ -12,7 +13,7 @@ from cluster.problems import Problem
 from scheduling.jobspec.documents import Document, each_block, like
 from scheduling.jobspec.meta import lift_additions
 from scheduling.jobspec.schema import JOB, Child, Field, Part
-from scheduling.jobspec.schema.fields import DURATION
+from scheduling.jobspec.schema.fields import DURATION, ZEROS
 from scheduling.jobspec.spec import JobType
 
 _RESTART = {"Delay": 15 * SECOND, "Mode": "fail", "RenderTemplates": False}
@@ -75,14 +76,33 @@ def with_defaults(document: Document, problems: list[Problem]) -> Document:
             # A Nomad server writes zeros for a policy that this type of job does not have.
             if key in defaults or any(policy.values()):
                 group[key] = policy
+        _drop_server_additions(group)
         restart = group.pop("RestartPolicy", None)
         for task in group.get("Tasks", ()):
-            own = task.get("RestartPolicy")
-            task["RestartPolicy"] = _merged(defaults["RestartPolicy"], restart, own)
-            resources = task["Resources"]
-            counts_cores = "Cores" in resources or "MilliCores" in resources
-            resources.setdefault("CPU", 0 if counts_cores else _DEFAULT_CPU_MHZ)
+            _fill_task(task, defaults["RestartPolicy"], restart)
     return job
+
+
+def _fill_task(task: Document, default_restart: Document, group_restart: Document | None) -> None:
+    _drop_server_additions(task)
+    task["RestartPolicy"] = _merged(default_restart, group_restart, task.get("RestartPolicy"))
+    resources = task["Resources"]
+    counts_cores = "Cores" in resources or "MilliCores" in resources
+    resources.setdefault("CPU", 0 if counts_cores else _DEFAULT_CPU_MHZ)
+    for artifact in task.get("Artifacts", ()):
+        name = artifact["GetterSource"].partition("?")[0].rpartition("/")[2]
+        is_file = artifact["GetterMode"] == "file"
+        artifact.setdefault("RelativeDest", f"local/{name}" if is_file else "local/")
+
+
+def _drop_server_additions(holder: Document) -> None:
+    """A Nomad server adds blocks that ask for nothing, and a job that it exports carries them."""
+    if "Identity" in holder and holder["Identity"].keys().isdisjoint(("Env", "File")):
+        del holder["Identity"]
+    if holder.get("Consul") == {"Cluster": "default"}:
+        del holder["Consul"]
+    for key in ("ID", "Namespace", "CreateIndex", "ModifyIndex") if "Scaling" in holder else ():
+        holder["Scaling"].pop(key, None)
 
 
 def _merged(default: Document | None, outer: Document | None, own: Document | None) -> Document:
@@ -113,14 +133,15 @@ def _filled(record: Document, part: Part, name: str, problems: list[Problem]) ->
             filled[child.key] = dict(child.schema.defaults)
     for field in part.needed:
         if field.key not in filled:
-            problems += [Problem(f'{name} needs "{field.name}"', place_of(record))]
+            problems.append(Problem(f'{name} needs "{field.name}"', place_of(record)))
+            filled[field.key] = ZEROS[field.kind.convert]  # So that the other checks can go on.
     return filled
 
 
 def _fault(field: Field, value: Any) -> str:
-    show = show_duration if field.kind is DURATION else str
+    show: Callable[[Any], str] = show_duration if field.kind is DURATION else str
     if field.least is not None and value < field.least:
-        return f"must be at least {show(field.least)}, not {show(value)}"  # type: ignore[arg-type]
+        return f"must be at least {show(field.least)}, not {show(value)}"
     if field.most is not None and value > field.most:
         return f"must be at most {field.most:,}, not {value:,}"
     if field.choices and value not in field.choices:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cluster.hcl import BOOL, TEXT, Block, Record, Schema, decode, place_of
+from cluster.hcl import TEXT, Block, Record, Schema, decode, place_of
 from cluster.hcl.limits import MAX_DEPTH, MAX_PROBLEMS
 from cluster.problems import Place, Problem, did_you_mean
 from scheduling.jobspec.schema import JOB, Child, Field, Part
-from scheduling.jobspec.schema.fields import FREE_FORM, many
-from scheduling.jobspec.schema.shared import OPTIONS
+from scheduling.jobspec.schema.fields import many
 
 Document = dict[str, Any]
 Problems = Iterator[Problem]
@@ -52,11 +51,10 @@ def _read(data: Document, part: Part, name: str, problems: list[Problem]) -> Doc
         try:
             if isinstance(field, Child):
                 record[field.key] = each_block(field, value, _read, f'"{key}"', problems)
-            elif field.kind is (TEXT if type(value) is str else BOOL if value is False else None):
+            elif field.kind is TEXT and type(value) is str:
                 record[field.key] = value
             else:
-                kind = FREE_FORM if field.kind is OPTIONS else field.kind
-                record[field.key] = kind.convert(value)
+                record[field.key] = field.kind.convert(value)
         except ValueError as error:
             problems.append(Problem(f'"{key}" {error}', place_of(data, key)))
     if part.rewrite and not problems:
@@ -82,18 +80,20 @@ def _find(key: str, data: Document, part: Part, problems: list[Problem]) -> Fiel
 
 def each_block(child: Child, value: Any, change: Callable[..., Document], *arguments: Any) -> Any:
     """Apply `change` to the one, the list or the map of blocks that a key holds."""
-    if not (child.many or child.keyed):
-        blocks = [value]
-    elif isinstance(value, list if child.many else dict):
-        blocks = value if child.many else value.values()
-    else:
-        raise ValueError(f"must be {'a list' if child.many else 'an object'}")
-    if not all(isinstance(block, dict) for block in blocks):
-        raise ValueError("must hold only objects" if blocks is value else "must be an object")
-    changed = [change(block, child.schema, *arguments) for block in blocks]
-    if child.keyed:
-        return dict(zip(value, changed, strict=True))
-    return changed if child.many else changed[0]
+    if child.many and isinstance(value, list) and all(map(_is_object, value)):
+        return [change(block, child.schema, *arguments) for block in value]
+    if child.keyed and _is_object(value) and all(map(_is_object, value.values())):
+        return {name: change(block, child.schema, *arguments) for name, block in value.items()}
+    if not (child.many or child.keyed) and _is_object(value):
+        return change(value, child.schema, *arguments)
+    shape = (
+        "a list of objects" if child.many else "a map of objects" if child.keyed else "an object"
+    )
+    raise ValueError(f"must be {shape}")
+
+
+def _is_object(value: object) -> bool:
+    return isinstance(value, dict)
 
 
 def blocks_of(child: Child, value: Any) -> Iterator[Document]:

@@ -23,6 +23,7 @@ _BLOCKS = {
     "Consul": (Feature.CONSUL, "consul"),
     "CSIPluginConfig": (Feature.CSI, "csi_plugin"),
     "Secrets": (Feature.SECRET_BLOCKS, "secret"),
+    "Identity": (Feature.IDENTITY, "identity"),
     "Identities": (Feature.IDENTITY, "identity"),
 }
 
@@ -70,14 +71,12 @@ def group_needs(
 
 def task_needs(task: Document, spec: Task, checks: list[tuple[Document, Check]]) -> Iterator[Need]:
     config = task.get("Config")
-    for key, what in escapes(spec.driver, spec.config, spec.user).items():
+    escaping = escapes(spec.driver, spec.config, spec.user)
+    for key, what in escaping.items():
         place = place_of(config, key) if key else place_of(task, "Driver")
         yield Need(Feature.PRIVILEGED, what, place)
-    for key, what in unread_options(spec.driver, spec.config).items():
+    for key, what in unread_options(spec.driver, spec.config).items() if escaping else ():
         yield Need(Feature.OTHER_DRIVER_OPTIONS, what, place_of(config, key))
-    identity = task.get("Identity", ())
-    if "Env" in identity or "File" in identity:
-        yield Need(Feature.IDENTITY, 'the "identity" block', place_of(identity))
     for record, template in zip(task.get("Templates", ()), spec.templates, strict=True):
         if action := unsupported_action(template):
             # Only its first word is shown, since viewers may not see a template's text.
@@ -99,8 +98,7 @@ def _shared_needs(
     holder: Document, resources: Document, checks: list[tuple[Document, Check]]
 ) -> Iterator[Need]:
     for key, (feature, name) in _BLOCKS.items():
-        # A Nomad server gives every group a consul block that names only the default cluster.
-        if key in holder and (key != "Consul" or holder[key] != {"Cluster": "default"}):
+        if key in holder:
             block = holder[key][0] if isinstance(holder[key], list) else holder[key]
             yield Need(feature, f'the "{name}" block', place_of(block))
     for network in resources.get("Networks", ()):
@@ -118,7 +116,7 @@ def _shared_needs(
 def notices(job: Document) -> tuple[str, ...]:
     found = list(_ignored(job))
     for group in job["TaskGroups"]:
-        found += (f'group "{group["Name"]}": {words}' for words in _group_notices(group, job))
+        found += (f'group "{group["Name"]}": {words}' for words in _group_notices(group))
         for task in group["Tasks"]:
             found += (f'task "{task["Name"]}": {words}' for words in _task_notices(task))
     return tuple(dict.fromkeys(found))
@@ -130,12 +128,10 @@ def _ignored(*records: Document, but: str = "") -> Iterator[str]:
             yield from (_IGNORED[key] for key in record if key in _IGNORED and key != but)
 
 
-def _group_notices(group: Document, job: Document) -> Iterator[str]:
+def _group_notices(group: Document) -> Iterator[str]:
     yield from _ignored(group, but="Migrate")
     volumes = group.get("Volumes", {}).values()
     yield from _ignored(group["EphemeralDisk"], group.get("Scaling", {}), *volumes)
-    if "Migrate" in group and job["Type"] != JobType.SERVICE:
-        yield f"the migrate block has no effect on a {job['Type']} job"
     if "ShutdownDelay" in group:
         yield "a group's shutdown_delay has no effect; set it on the tasks"
     yield from _shared_notices(group, group)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import msgspec
 
-from cluster.hcl import Files, Record, is_json, place_of, read_hcl, read_json, refusal
-from cluster.hcl.limits import MAX_CHARACTERS
+from cluster.hcl import Block, Files, Record, is_json, place_of, read_hcl, read_json, refusal
+from cluster.hcl.limits import MAX_CHARACTERS, MAX_PROBLEMS
 from cluster.problems import InvalidInput, Place, Problem
 from cluster.value import Value
 from scheduling.jobspec.build import build_job
@@ -56,7 +57,13 @@ def read_document(
     root = read_hcl(
         text, file, variables=variables, var_files=var_files, files=files, problems=problems
     )
-    return _accepted(from_hcl(root, problems), problems)
+    document = from_hcl(root, problems)
+    if problems:
+        # A value that is wrong as written is reported too. What seems to be missing is not,
+        # since it may be the very name that is misspelt.
+        written = _attribute_places(root) - {problem.place for problem in problems}
+        problems += (problem for problem in _checked(document)[1] if problem.place in written)
+    return _accepted(document, problems)
 
 
 def job_from_document(document: Document) -> Job:
@@ -95,8 +102,20 @@ def _accepted(document: Document, problems: list[Problem]) -> Document:
 
 
 def _job(document: Document) -> Job:
-    problems: list[Problem] = []
-    filled = with_defaults(document, problems)
-    if problems or (problems := list(check_job(filled))):
+    filled, problems = _checked(document)
+    if problems:
         raise refusal(problems)
     return Job(document, build_job(filled))
+
+
+def _checked(document: Document) -> tuple[Document, list[Problem]]:
+    problems: list[Problem] = []
+    filled = with_defaults(document, problems)
+    reported = {problem.place for problem in problems}
+    further = (problem for problem in check_job(filled) if problem.place not in reported)
+    return filled, [*problems, *islice(further, MAX_PROBLEMS)]
+
+
+def _attribute_places(block: Block) -> set[Place]:
+    own = {attribute.place for attribute in block.attributes.values()}
+    return own.union(*map(_attribute_places, block.blocks))

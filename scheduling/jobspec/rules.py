@@ -3,11 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from itertools import islice
+
+import msgspec
 
 from cluster.hcl.durations import SECOND, show_duration
 from cluster.problems import did_you_mean
 from cluster.resources.kinds import is_built_in
-from scheduling.jobspec.constraints import check_constraints
+from scheduling.jobspec.constraints import check_constraints, devices_of
 from scheduling.jobspec.defaults import POLICIES
 from scheduling.jobspec.documents import Document, Problems, problem_at
 from scheduling.jobspec.schedule import check_cron, parse_repeat, time_zone
@@ -18,6 +21,8 @@ from scheduling.jobspec.spec import UNLIMITED, JobType
 MAX_NAME = 250
 MAX_TASKS = 2000
 MAX_CRONS = 100
+MAX_INHERITED = 16 * 1024**2
+_INHERITED = ("Meta", "Constraints", "Affinities", "Spreads")
 _PORT_RANGE = re.compile(r"\s*(\d{1,5})\s*-\s*(\d{1,5})\s*", re.A)
 _NAMESPACE = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 _PERMS = re.compile(r"0*[0-7]{1,4}")
@@ -26,10 +31,12 @@ _DEADLINES = {
     "HealthyDeadline": "healthy_deadline",
     "ProgressDeadline": "progress_deadline",
 }
-_POLICY_NAMES = {"Update": "update", "ReschedulePolicy": "reschedule"}
+_POLICY_NAMES = {"Update": "update", "ReschedulePolicy": "reschedule", "Migrate": "migrate"}
 
 
 def check_job(job: Document) -> Problems:
+    if job["Type"] not in POLICIES:
+        return  # That is reported already, and most rules depend on it.
     kind, groups = JobType(job["Type"]), job.get("TaskGroups", ())
     yield from _check_name(job, "ID", "a job's id", forbidden=" ")
     if "Name" in job:
@@ -40,16 +47,36 @@ def check_job(job: Document) -> Problems:
         yield problem_at(job, "Datacenters", "a datacenter's name cannot be empty")
     if not groups:
         yield problem_at(job, "", "the job needs a group")
-    if sum(group["Count"] for group in groups) > MAX_INSTANCES:
+    if len(groups) > 1 and sum(group["Count"] for group in groups) > MAX_INSTANCES:
         yield problem_at(job, "", f"the job has more than {MAX_INSTANCES:,} instances")
     if sum(len(group.get("Tasks", ())) for group in groups) > MAX_TASKS:
         yield problem_at(job, "", f"the job has more than {MAX_TASKS:,} task blocks")
+        return
+    if _inherited_bytes(job) > MAX_INHERITED:
+        message = (
+            f"its groups and tasks inherit more than {MAX_INHERITED:,} bytes of meta and rules"
+        )
+        yield problem_at(job, "", f"the job is too large: {message}")
         return
     yield from _check_launches(job, kind)
     yield from _repeats(groups, "Name", "group")
     yield from check_constraints(job)
     for group in groups:
         yield from _check_group(group, kind)
+
+
+def _inherited_bytes(job: Document) -> int:
+    """What is written once is copied to every task and device request beneath it."""
+
+    def size(holder: Document) -> int:
+        return sum(len(msgspec.json.encode(holder[key])) for key in _INHERITED if key in holder)
+
+    total, of_job = 0, size(job)
+    for group in job.get("TaskGroups", ()):
+        of_group = of_job + size(group)
+        for task in group.get("Tasks", ()):
+            total += (of_group + size(task)) * (1 + len(devices_of(task)))
+    return total
 
 
 def _check_name(record: Document, key: str, what: str, forbidden: str = "") -> Problems:
@@ -77,19 +104,21 @@ def _check_launches(job: Document, kind: JobType) -> Problems:
     ):
         if key in job and not kind.finishes:
             yield problem_at(job, key, f'"{name}" needs type = "batch" or "sysbatch"')
-    if "After" in job and "Periodic" in job:
-        yield problem_at(job, "After", 'a job runs "after" others or is periodic, not both')
     parameters = job.get("ParameterizedJob", {})
     for name in sorted(
         {*parameters.get("MetaRequired", ())} & {*parameters.get("MetaOptional", ())}
     ):
         yield problem_at(parameters, "MetaOptional", f'"{name}" is both required and optional')
     if periodic := job.get("Periodic"):
-        yield from _check_periodic(periodic)
+        yield from _check_periodic(periodic, has_parents="After" in job)
 
 
-def _check_periodic(periodic: Document) -> Problems:
-    if sum(key in periodic for key in ("Spec", "Specs", "Repeat")) != 1:
+def _check_periodic(periodic: Document, has_parents: bool) -> Problems:
+    """Beside `after`, the block has no times: it only says whether launches happen and overlap."""
+    times = sum(key in periodic for key in ("Spec", "Specs", "Repeat"))
+    if has_parents and times:
+        yield problem_at(periodic, "", 'a job runs "after" others or at set times, not both')
+    elif not has_parents and times != 1:
         yield problem_at(periodic, "", 'periodic needs exactly one of "cron", "crons" and "repeat"')
     checks = [
         (time_zone, "TimeZone", periodic["TimeZone"]),
@@ -138,7 +167,7 @@ def _check_group(group: Document, kind: JobType) -> Problems:
 def _check_policies(group: Document, kind: JobType) -> Problems:
     for key, name in _POLICY_NAMES.items():
         if key in group and key not in POLICIES[kind]:
-            yield problem_at(group[key], "", f'a {kind} job cannot have a "{name}" block')
+            yield problem_at(group[key], "", f'a {kind} job cannot have the "{name}" block')
             return
     if (update := group.get("Update")) and update["MaxParallel"]:
         yield from _ordered(update, "MinHealthyTime", "HealthyDeadline")
@@ -220,6 +249,8 @@ def _check_services(holder: Document) -> Problems:
                 yield problem_at(check, "Type", "a check's type is http, tcp, grpc or script")
             elif kind == "http" and "Path" not in check:
                 yield problem_at(check, "", 'an http check needs "path"')
+            elif kind != "script" and "PortLabel" not in check and "PortLabel" not in service:
+                yield problem_at(check, "", f'a {kind} check, or its service, needs "port"')
             elif kind == "script" and "Command" not in check:
                 yield problem_at(check, "", 'a script check needs "command"')
 
@@ -242,9 +273,8 @@ def _check_task(task: Document, group: Document) -> Problems:
     volumes = group.get("Volumes", ())
     for mount in task.get("VolumeMounts", ()):
         if (name := mount["Volume"]) not in volumes:
-            yield problem_at(
-                mount, "Volume", f'the group has no volume "{name}"{did_you_mean(name, volumes)}'
-            )
+            hint = did_you_mean(name[:100], islice(volumes, 20))
+            yield problem_at(mount, "Volume", f'the group has no volume "{name}"{hint}')
     yield from _check_resources(task["Resources"])
     yield from _check_services(task)
     yield from _check_files(task)

@@ -110,7 +110,7 @@ def _cron_launches(text: str, zone: ZoneInfo, after: datetime) -> Iterator[datet
 class Repeat(NamedTuple):
     """`R[n]/[start]/period`. Days and months follow the calendar, and hours the clock."""
 
-    count: int | None
+    runs: int | None
     start: datetime | None
     calendar: Any  # A timedelta, or isodate's Duration when there are months or years.
     clock: timedelta
@@ -171,6 +171,6 @@ def _next_repeat(
             return day.astimezone(UTC) + repeat.clock * number
         return _NEVER
 
-    numbers = range(2**40 if repeat.count is None else repeat.count)
+    numbers = range(2**40 if repeat.runs is None else repeat.runs)
     number = 0 if after is None else bisect_right(numbers, after, key=launch)
     return launch(number) if number in numbers and launch(number) != _NEVER else None

@@ -9,13 +9,12 @@ from cluster.hcl.write import is_name, quote, write_value
 from scheduling.jobspec.documents import Document, blocks_of
 from scheduling.jobspec.schema import JOB, Child, Field, Part
 from scheduling.jobspec.schema.fields import DURATION
-from scheduling.jobspec.schema.shared import OPTIONS
+from scheduling.jobspec.schema.shared import OPTIONS, TASK_SCALING
 
 # A reference that the reader leaves as text, so that it needs no escape.
 _FOR_LATER = re.compile(
     r"(?<!\$)\$(\$\{(?:(?:attr|meta|node|device)(?:\.[a-zA-Z][\w-]*)+|NOMAD_\w+)\})", re.A
 )
-_WRITTEN_AS = {"ReservedPorts": "port", "ExposeConfig": "expose"}
 
 
 def write_job(document: Document) -> str:
@@ -32,19 +31,21 @@ def _block(name: str, part: Part, record: Document) -> Iterator[str]:
         if value is None or key in part.labels:
             continue
         if isinstance(field, Child):
-            written_as = _WRITTEN_AS.get(key, field.name)
-            blocks += (list(_block(written_as, field.schema, b)) for b in blocks_of(field, value))
+            blocks += (list(_block(field.name, field.schema, b)) for b in blocks_of(field, value))
         elif key == part.others:
             attributes |= {resource: _value(_typed(ask)) for resource, ask in value.items()}
         elif field.name not in part.attributes or value == field.absent:
             continue
-        elif isinstance(value, dict) and all(map(is_name, value)):
+        elif field.kind.as_block and all(map(is_name, value)):
             blocks.append(list(_map_block(field, value)))
         else:
             attributes[field.name] = _value(
                 show_duration(value) if field.kind is DURATION else value
             )
-    labels = (quote(record[label]) for label in part.labels if label in record)
+    labels = [quote(record[label]) for label in part.labels if label in record]
+    if part is TASK_SCALING and "type" in attributes:
+        del attributes["type"]
+        labels = [quote(record["Type"].removeprefix("vertical_"))]
     yield from _lines(" ".join((name, *labels)), attributes, blocks)
 
 

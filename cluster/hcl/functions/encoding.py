@@ -26,6 +26,9 @@ _NAMESPACES = {
     "oid": uuid.NAMESPACE_OID,
     "x500": uuid.NAMESPACE_X500,
 }
+_YAML_NUMBER = re.compile(
+    r"(0o[0-7]++|0x[0-9a-fA-F]++)|[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?", re.A
+)
 _RSA_STEPS = 50_000
 
 
@@ -147,16 +150,17 @@ def _yamldecode(context: Context, text: str) -> Any:
 def _yaml_scalar(node: Any, loader: Any) -> Any:
     if not node.style and node.value in ("y", "Y", "n", "N"):
         return node.value in "yY"
-    # Go's YAML has no base-60 numbers, so a port mapping such as 80:22 stays text.
-    if node.tag.endswith((":int", ":float")) and ":" in node.value:
+    # Numbers are YAML 1.2's, as in Nomad. So a port mapping such as 80:22 stays text.
+    is_number = node.tag.endswith((":int", ":float"))
+    if (is_number or not node.style) and (number := _YAML_NUMBER.fullmatch(node.value)):
+        return to_number(int(node.value, 0) if number[1] else node.value)
+    if is_number:
         return node.value
     value = loader.construct_object(node)
     if isinstance(value, date):
         written = value.isoformat().removesuffix("+00:00").partition("T")
         zone = "" if re.search("[-+]", written[2]) else "Z"
         return f"{written[0]}T{written[2] or '00:00:00'}{zone}"
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return to_number(value)
     return value if isinstance(value, bool | None) else node.value
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 from cluster.hcl.expressions import Files
 from cluster.hcl.limits import Budget
 from cluster.hcl.types import Conversion
-from cluster.problems import did_you_mean
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,7 +43,7 @@ def function(
 
 def call(name: str, arguments: list[Any], context: Context) -> Any:
     if name not in FUNCTIONS:
-        raise ValueError(f'there is no function "{name}"{did_you_mean(name, FUNCTIONS)}')
+        raise ValueError(f'there is no function "{name}"{context.budget.hint(name, FUNCTIONS)}')
     run, parameters, rest, takes_context = FUNCTIONS[name]
     extra = len(arguments) - len(parameters)
     if extra < 0 or (extra and not rest):

@@ -4,14 +4,13 @@ import re
 from functools import partial
 from typing import Any
 
-import re2
 import regex
 
 from cluster.hcl.functions.registry import Context, function
 from cluster.hcl.limits import check_length
+from cluster.hcl.patterns import compile_pattern
 from cluster.hcl.values import to_integer, to_list, to_text
 
-MAX_PATTERN = 4096
 _GROUP = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})", re.A)
 _RE2_WORK_PER_STEP = 256
 
@@ -48,8 +47,9 @@ def _substr(text: str, offset: int, length: int) -> str:
     return "".join(rest if length < 0 else rest[:length])
 
 
-@function("split", to_text, to_text)
-def _split(separator: str, text: str) -> list[str]:
+@function("split", to_text, to_text, context=True)
+def _split(context: Context, separator: str, text: str) -> list[str]:
+    context.budget.spend(text.count(separator))
     return text.split(separator) if separator else list(text)
 
 
@@ -78,18 +78,14 @@ def _replace(text: str, old: str, new: str) -> str:
 
 @function("regex_replace", to_text, to_text, to_text, context=True)
 def _regex_replace(context: Context, text: str, pattern: str, replacement: str) -> str:
-    if len(pattern) > MAX_PATTERN:
-        raise ValueError(f"a pattern is at most {MAX_PATTERN:,} characters")
-    options = re2.Options()
-    options.log_errors, options.max_mem = False, 1 << 20
-    try:
-        compiled = re2.compile(pattern, options)
-    except re2.error as error:
-        raise ValueError(f"not a valid regular expression: {error.args[0].decode()}") from None
+    compiled = compile_pattern(pattern)
     # A search is linear in the text and in the pattern, and one is made for each match.
-    search_steps = 1 + len(text) * compiled.programsize // _RE2_WORK_PER_STEP**2
-    context.budget.spend(compiled.programsize + search_steps * _RE2_WORK_PER_STEP)
-    pieces, done = [], None
+    search_steps = 5 + len(text) // _RE2_WORK_PER_STEP
+    context.budget.spend(
+        compiled.programsize + len(text) * compiled.programsize // _RE2_WORK_PER_STEP
+    )
+    pieces: list[str] = []
+    done = None
     for match in compiled.finditer(text):
         context.budget.spend(search_steps)
         if match.end() != done:  # Go passes over an empty match that touches the last one.

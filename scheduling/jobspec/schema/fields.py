@@ -57,7 +57,7 @@ MHZ = _amount_in("MHz")
 MBPS = _amount_in("Mbps")
 FREE_FORM = map_of(Kind("any", _plain))
 
-_ZEROS: dict[Callable[[Any], Any], Any] = {
+ZEROS: dict[Callable[[Any], Any], Any] = {
     TEXT.convert: "",
     BOOL.convert: False,
     **dict.fromkeys((kind.convert for kind in (WHOLE, DURATION, MIB, MHZ, MBPS)), 0),
@@ -91,7 +91,7 @@ def _json_key(name: str) -> str:
 
 def optional(name: str, kind: Kind = TEXT, key: str = "", **rules: Any) -> Field:
     """An attribute that is null in Nomad's JSON when it is left out."""
-    zero = _ZEROS.get(kind.convert)
+    zero = ZEROS.get(kind.convert)
     if zero == 0 and kind is not BOOL:
         rules.setdefault("least", 0)
     rules.setdefault("keeps_zero", zero == 0 and bool(rules.get("default")))
@@ -100,7 +100,7 @@ def optional(name: str, kind: Kind = TEXT, key: str = "", **rules: Any) -> Field
 
 def zeroed(name: str, kind: Kind = TEXT, key: str = "", **rules: Any) -> Field:
     """An attribute that is "", 0 or false in Nomad's JSON when it is left out."""
-    return optional(name, kind, key, absent=_ZEROS[kind.convert], keeps_zero=False, **rules)
+    return optional(name, kind, key, absent=ZEROS[kind.convert], keeps_zero=False, **rules)
 
 
 def inherited(name: str, kind: Kind = TEXT, key: str = "", **rules: Any) -> Field:

@@ -32,6 +32,7 @@ from scheduling.jobspec.schema.tasks import TASK
 from scheduling.jobspec.spec import JobType
 
 MAX_INSTANCES = 100_000
+_MAX_SHARED_VAULT = 4096  # It is copied into every task.
 
 _HEALTH = (
     inherited("max_parallel", WHOLE),
@@ -87,6 +88,8 @@ _EPHEMERAL_DISK = Part(
 
 def _hand_down_vault(holder: dict[str, Any], groups: list[dict[str, Any]]) -> None:
     if vault := holder.pop("Vault", None):
+        if len(str(vault)) > _MAX_SHARED_VAULT:
+            raise ValueError(f"has a vault block of more than {_MAX_SHARED_VAULT:,} characters")
         for task in (task for group in groups for task in group.get("Tasks", ())):
             task.setdefault("Vault", vault)
 

@@ -105,9 +105,9 @@ NETWORKS = many(
         zeroed("hostname"),
         optional("mbits", MBPS, "MBits", most=MAX_AMOUNT),
         many("port", PORT, "DynamicPorts"),
-        many("reserved_ports", PORT, "ReservedPorts"),
         one("dns", Part(*(optional(n, TEXTS) for n in ("servers", "searches", "options"))), "DNS"),
-        one("cni", Part(optional("args", TEXT_MAP)), "CNI"),
+        one("cni", Part(optional("args", Kind(TEXT_MAP.name, TEXT_MAP.convert))), "CNI"),
+        stored=(many("port", PORT, "ReservedPorts"),),
         finish=_part_ports,
     ),
 )

@@ -51,7 +51,7 @@ _SIDECAR_PROXY = Part(
     many("upstreams", _UPSTREAM, "Upstreams", named_by="DestinationName"),
     one("transparent_proxy", _TRANSPARENT_PROXY),
     CONFIG,
-    stored=(one("expose_config", _EXPOSE),),
+    stored=(one("expose", _EXPOSE, "ExposeConfig"),),
 )
 _SIDECAR_SERVICE = Part(
     optional("tags", TEXTS),

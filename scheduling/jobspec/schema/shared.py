@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from cluster.hcl import BOOL, TEXTS, Kind, Record
+from msgspec.structs import replace
+
+from cluster.hcl import BOOL, TEXTS
 from scheduling.jobspec.schema.fields import (
     DURATION,
     FREE_FORM,
@@ -18,15 +20,7 @@ from scheduling.jobspec.schema.fields import (
 
 CHANGE_MODES = ("noop", "restart", "signal", "script")
 
-
-def _hcl_options(value: object) -> Record:
-    """Nomad's parser writes `labels = { … }` as it does `labels { … }`: as a list of one map."""
-    options: Record = FREE_FORM.convert(value)
-    options.update({key: [item] for key, item in options.items() if isinstance(item, dict)})
-    return options
-
-
-OPTIONS = Kind(FREE_FORM.name, _hcl_options, as_block=True)
+OPTIONS = replace(FREE_FORM, maps_as_blocks=True)
 CONFIG = optional("config", OPTIONS, sensitive=True)
 
 IDENTITY = Part(
@@ -110,7 +104,8 @@ def _name_vertical(policy: dict[str, Any]) -> None:
     resource = policy.pop("Resource", "").lower()
     if resource not in ("", "cpu", "mem"):
         raise ValueError('must be labelled "cpu" or "mem"')
-    policy["Type"] = policy["Type"] or f"vertical_{resource}"
+    if resource:
+        policy["Type"] = f"vertical_{resource}"
 
 
 GROUP_SCALING = Part(*_SCALING, stored=_SCALING_STORED, state=("Target",), finish=_name_horizontal)
