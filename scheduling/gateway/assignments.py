@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from cluster.agent.protocol import Assignment, BoundPort, HealthRule, TaskRun
-from cluster.nodespec.config import GPU, books_cards
+from cluster.nodespec.config import books_cards
+from cluster.nodespec.devices import GPU
 from cluster.nodespec.spec import HostVolume, NodeSpec
 from cluster.resources.booking import Booking
 from cluster.resources.kinds import CORES, Items, Resource

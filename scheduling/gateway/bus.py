@@ -6,12 +6,13 @@ outlive a lost message, an agent that moves to another process, and a reader tha
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
+from channels import DEFAULT_CHANNEL_LAYER
 from channels.exceptions import ChannelFull
-from channels.layers import get_channel_layer
+from channels.layers import BaseChannelLayer, channel_layers
 from msgspec import msgpack
 from redis import RedisError
 
@@ -76,17 +77,26 @@ _decode = msgpack.Decoder(Envelope).decode
 
 
 async def broadcast(note: Watching | Reading | Leaving | Connected) -> None:
-    with suppress(RedisError):  # As good as lost on the way, which every note may be.
-        await get_channel_layer().group_send(GATEWAYS, _wrapped(note))
+    await _at_best(_layer().group_send(GATEWAYS, _wrapped(note)))
 
 
 async def reply(channel: str, answer: Relayed | Sent | Sample) -> None:
-    with suppress(RedisError, ChannelFull):
-        await get_channel_layer().send(channel, _wrapped(answer))
+    await _at_best(_layer().send(channel, _wrapped(answer)))
+
+
+async def _at_best(sending: Awaitable[None]) -> None:
+    """What cannot be sent is as good as lost on the way, which every message may be."""
+    with suppress(RedisError, ChannelFull, TimeoutError):
+        async with asyncio.timeout(LEASE_S):
+            await sending
 
 
 def _wrapped(envelope: Envelope) -> dict[str, Any]:
     return {"type": "gateway", "body": msgpack.encode(envelope)}
+
+
+def _layer() -> BaseChannelLayer:
+    return channel_layers[DEFAULT_CHANNEL_LAYER]
 
 
 class Mailbox:
@@ -101,7 +111,7 @@ class Mailbox:
         self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
 
     async def pump(self) -> None:
-        layer = get_channel_layer()
+        layer = _layer()
         while True:
             self._queue.put_nowait(await layer.receive(self.name))
 
@@ -119,7 +129,8 @@ class Mailbox:
 
 @asynccontextmanager
 async def mailbox(group: str = "") -> AsyncIterator[Mailbox]:
-    layer = get_channel_layer()
+    """Raises `RedisError` if Redis is away now. One that is open outlasts Redis's restart."""
+    layer = _layer()
     box = Mailbox(await layer.new_channel())
     pump = asyncio.create_task(box.pump())
     try:
@@ -129,5 +140,4 @@ async def mailbox(group: str = "") -> AsyncIterator[Mailbox]:
     finally:
         pump.cancel()
         if group:
-            with suppress(RedisError):
-                await layer.group_discard(group, box.name)
+            await _at_best(layer.group_discard(group, box.name))

@@ -17,13 +17,9 @@ from accounts.actors import Actor, Role
 from cluster.agent import protocol
 from cluster.agent.protocol import Hello, LogChunk, Refused, Report, Sample, SpecChanged, Welcome
 from cluster.nodespec.spec import NodeSpec
-from cluster.problems import InvalidInput
-from scheduling import actions
 from scheduling.gateway import membership
-from scheduling.gateway.hub import UNAVAILABLE, Hub
+from scheduling.gateway.hub import Hub
 from scheduling.gateway.link import Link
-from scheduling.gateway.liveness import heartbeat_s
-from scheduling.gateway.loops import OUTAGES, in_thread
 
 Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
@@ -65,13 +61,13 @@ async def _converse(actor: Actor, receive: Receive, send: Send) -> None:
     hello = await _greeting(receive)
     if reason := membership.objection(actor, hello):
         raise _Refusal(reason)
-    if actor.role is Role.JOINER:
-        # The socket closes, so that only a node's own token, which can be revoked, keeps one open.
-        await _last_word(send, await _join(actor, hello))
-        return
     hub = Hub.current
     if hub is None:
         raise _Refusal("the server is starting or stopping", retry=True)
+    if actor.role is Role.JOINER:
+        # The socket closes, so that only a node's own token, which can be revoked, keeps one open.
+        await _last_word(send, await hub.joins.join(actor, hello))
+        return
     link = Link(hello, send)
     hub.arrive(link, hello)
     hello = replace(hello, spec=NodeSpec(link.node), allocations=())  # Not kept for each socket.
@@ -80,7 +76,7 @@ async def _converse(actor: Actor, receive: Receive, send: Send) -> None:
             hub.heard.add(link.node)
             await _handle(hub, link, hello, frame)
     except _Refusal as refusal:
-        link.refuse(refusal.message.reason)
+        link.refuse(refusal.message)
     finally:
         hub.leave(link)
     await link.flushed()
@@ -117,16 +113,6 @@ async def _greeting(receive: Receive) -> Hello:
     if not isinstance(hello := _decoded(frame), Hello):
         raise _Refusal('the first message must be a "hello"')
     return hello
-
-
-async def _join(actor: Actor, hello: Hello) -> Welcome:
-    try:
-        cluster = (await in_thread(actions.position)).epoch
-        return Welcome(cluster, await in_thread(membership.join, actor, hello), heartbeat_s())
-    except (InvalidInput, actions.Conflict) as error:
-        raise _Refusal(str(error)) from None
-    except OUTAGES:
-        raise _Refusal(UNAVAILABLE, retry=True) from None
 
 
 async def _frame(receive: Receive) -> bytes | str | None:

@@ -11,11 +11,11 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from cluster.agent.protocol import Acknowledged, AllocationStatus, Desired, Hello, Welcome
+from cluster.agent.protocol import Acknowledged, AllocationStatus, Desired, Hello, Refused, Welcome
 from cluster.nodespec.spec import NodeSpec
-from cluster.problems import InvalidInput
 from scheduling import actions
 from scheduling.gateway import bus, desired, membership
+from scheduling.gateway.joins import Joins
 from scheduling.gateway.link import Link
 from scheduling.gateway.liveness import Liveness, heartbeat_s
 from scheduling.gateway.loops import OUTAGES, each_or_all, in_thread, repeat
@@ -25,8 +25,8 @@ logger = logging.getLogger(__name__)
 
 CATCH_UP_S = 2.0  # The longest that a lost hint delays an executor.
 MAX_UNSTORED = 10_000  # Statuses of one node. It sends the rest again.
-REPLACED = "another agent has connected as this node"
-UNAVAILABLE = "the server's database is away"
+REPLACED = Refused("another agent has connected as this node", retry=True)
+LOST = Refused("this node was marked lost", retry=True)
 
 
 class Hub:
@@ -36,6 +36,7 @@ class Hub:
         self.links: dict[str, Link] = {}  # Registered, and so told what to run.
         self.heard: set[str] = set()
         self.changed = asyncio.Event()
+        self.joins = Joins()
         self.relay = Relay(self.links.__contains__, self._ask)
         self._process = secrets.token_hex(8)
         self._arrivals: dict[str, tuple[Link, Hello]] = {}
@@ -49,6 +50,7 @@ class Hub:
         Hub.current = self
         try:
             async with asyncio.TaskGroup() as loops:
+                loops.create_task(repeat(self.joins.answer, CATCH_UP_S, self.joins.asked))
                 loops.create_task(repeat(self._register, CATCH_UP_S, self._arrived))
                 loops.create_task(repeat(self._dispatch, CATCH_UP_S, self.changed))
                 loops.create_task(repeat(self._store, CATCH_UP_S, self._reported))
@@ -63,7 +65,7 @@ class Hub:
     def arrive(self, link: Link, hello: Hello) -> None:
         earlier = self._arrivals.get(link.node)
         if earlier and earlier[0] is not link:
-            earlier[0].refuse(REPLACED, retry=True)
+            earlier[0].refuse(REPLACED)
         self._arrivals[link.node] = link, hello
         self._arrived.set()
 
@@ -104,12 +106,12 @@ class Hub:
             welcome = Welcome((await in_thread(actions.position)).epoch, "", heartbeat_s())
         except OUTAGES:
             for link, _ in arrivals.values():
-                link.refuse(UNAVAILABLE, retry=True)
+                link.refuse(membership.UNAVAILABLE)
             raise
         admitted = []
         for node, (link, _) in arrivals.items():
             if node in refused:
-                _refuse(link, refused[node])
+                link.refuse(membership.refusal(node, refused[node]))
             elif not link.closed and self.links.get(node) is not link:
                 self._evict(node, REPLACED)
                 self.links[node] = link
@@ -146,20 +148,12 @@ class Hub:
         for node in await in_thread(self._liveness.check, heard):
             # Connecting is the one way back, since it also stops the copies that were replaced.
             if node in links and self.links.get(node) is links[node]:
-                self._evict(node, "this node was marked lost")
+                self._evict(node, LOST)
 
-    def _evict(self, node: str, reason: str) -> None:
+    def _evict(self, node: str, refusal: Refused) -> None:
         if link := self.links.get(node):
-            link.refuse(reason, retry=True)
+            link.refuse(refusal)
             self.leave(link)
 
     def _ask(self, node: str, request: Request) -> None:
         self.links[node].post(request)
-
-
-def _refuse(link: Link, error: Exception) -> None:
-    if isinstance(error, InvalidInput | actions.Conflict):
-        link.refuse(str(error))
-    else:
-        logger.error("Node %s could not be registered", link.node, exc_info=error)
-        link.refuse("the server could not store this node; its log says why", retry=True)

@@ -31,8 +31,8 @@ class Link:
             self.close()
         self._enqueue({"type": "websocket.send", "bytes": encode(message)})
 
-    def refuse(self, reason: str, *, retry: bool = False) -> None:
-        self.post(Refused(reason, retry))
+    def refuse(self, refusal: Refused) -> None:
+        self.post(refusal)
         self.close()
 
     def close(self) -> None:

@@ -3,7 +3,10 @@
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Generator
+from contextlib import AsyncExitStack
 from typing import Literal
+
+from redis import RedisError
 
 from cluster.agent.protocol import LogChunk, ReadLog
 from cluster.value import Value
@@ -43,7 +46,11 @@ async def stream_log(query: LogQuery) -> AsyncGenerator[LogPiece, None]:
     can notice a client that has gone.
     """
     offset = query.offset
-    async with bus.mailbox() as box:
+    async with AsyncExitStack() as held:
+        try:
+            box = await held.enter_async_context(bus.mailbox())
+        except RedisError:
+            raise LogUnavailable("logs pass through Redis, which is away") from None
         while True:
             request = secrets.token_hex(8)
             read = ReadLog(

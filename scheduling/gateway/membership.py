@@ -1,18 +1,19 @@
 """Who may speak for a node, and recording that it has come."""
 
 import hashlib
+import logging
 from collections.abc import Mapping
 
-from django.db import transaction
-
 from accounts.actors import SYSTEM, Actor, Role
-from accounts.tokens import issue_node_token, revoke_node_tokens
-from cluster.agent.protocol import VERSION, Hello
-from cluster.models import SIMULATED, Node
-from cluster.problems import InvalidInput, Problem
+from cluster.agent.protocol import VERSION, Hello, Refused
+from cluster.models import SIMULATED
+from cluster.problems import InvalidInput
 from scheduling import actions
 from scheduling.gateway.liveness import touch
 
+logger = logging.getLogger(__name__)
+
+UNAVAILABLE = Refused("the server's database is away", retry=True)
 MAX_NAME = 255
 MAX_EXECUTOR = 32
 
@@ -36,36 +37,20 @@ def objection(actor: Actor, hello: Hello) -> str:
     return ""
 
 
-@transaction.atomic
-def join(actor: Actor, hello: Hello) -> str:
-    """Exchange a join token for the node's own.
-
-    The machine that has a name may join again, since it may have crashed before saving its token.
-    """
-    name = hello.spec.name
-    holder = Node.objects.filter(name=name).values_list("instance", flat=True).first()
-    if holder not in (None, _digest(hello.instance)):
-        message = (
-            f'another machine has joined as "{name}";'
-            " choose another name, or have an admin remove that node"
-        )
-        raise InvalidInput(Problem(message))
-    if holder is None:
-        actions.register_nodes(actor, [_joining(hello)])
-    else:
-        revoke_node_tokens(actor, [name])
-    return issue_node_token(actor, name).secret
+def refusal(node: str, error: Exception) -> Refused:
+    """What to tell an executor whose node could not be stored."""
+    if isinstance(error, InvalidInput | actions.Conflict):
+        return Refused(str(error))
+    logger.error("Node %s could not be registered", node, exc_info=error)
+    return Refused("the server could not store this node; its log says why", retry=True)
 
 
 def register(hellos: Mapping[str, Hello]) -> None:
     touch(hellos)  # First, so that a node which has just come back is not lost again.
-    actions.register_nodes(SYSTEM, [_joining(hello) for hello in hellos.values()])
+    actions.register_nodes(SYSTEM, [joining(hello) for hello in hellos.values()])
 
 
-def _joining(hello: Hello) -> actions.Joining:
-    return actions.Joining(hello.spec, hello.executor, _digest(hello.instance))
-
-
-def _digest(instance: str) -> str:
-    """An instance id and a join token together get a node's token, so the id is not stored."""
-    return hashlib.sha256(instance.encode()).hexdigest()
+def joining(hello: Hello) -> actions.Joining:
+    # An instance id and a join token together get a node's token, so the id itself is not stored.
+    instance = hashlib.sha256(hello.instance.encode()).hexdigest()
+    return actions.Joining(hello.spec, hello.executor, instance)

@@ -30,7 +30,7 @@ from scheduling.gateway.relay import Relay, Request
 from scheduling.jobspec.spec import JobType
 
 BATCH = 5000  # Statuses in one transaction, which holds the cluster lock.
-REST = 2  # After a batch, placement gets this many times as long as the batch took.
+REST = 4  # After a batch, placement gets this many times as long as the batch took.
 
 _FINISHING = [job_type for job_type in JobType if job_type.finishes]
 

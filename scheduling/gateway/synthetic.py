@@ -98,6 +98,12 @@ def _work(allocation: Placed) -> Work:
     return Work(allocation.id, allocation.owner.group + allocation.owner.job.id, allocation.booking)
 
 
+def _owner(row: Allocation) -> str:
+    if row.foreign:
+        return row.group + row.foreign.job.id
+    return row.group + (row.job.name if row.job else "")
+
+
 def fill_history(name: str) -> None:
     """Store the regular samples that a node would have sent since it was last looked at."""
     node = actions.view().snapshot.nodes.get(name)
@@ -108,15 +114,14 @@ def fill_history(name: str) -> None:
         return
     rows = Allocation.objects.filter(node=name).exclude(status=Allocation.Status.BLOCKED)
     rows = rows.exclude(ended_at__lt=datetime.fromtimestamp(after, UTC))
+    columns = ("group", "foreign", "booking", "created_at", "started_at", "ended_at", "job__name")
     spans = [
         (
-            Work(key, group + (job or foreign.job.id), booking),
-            (started_at or created_at).timestamp(),
-            ended_at.timestamp() if ended_at else now,
+            Work(row.id, _owner(row), row.booking),
+            (row.started_at or row.created_at).timestamp(),
+            row.ended_at.timestamp() if row.ended_at else now,
         )
-        for key, group, job, foreign, booking, created_at, started_at, ended_at in rows.values_list(
-            "id", "group", "job__name", "foreign", "booking", "created_at", "started_at", "ended_at"
-        )
+        for row in rows.select_related("job").only(*columns)
     ]
     samples.record(
         (name, sample(node.spec, (work for work, start, end in spans if start <= at <= end), at))

@@ -8,7 +8,7 @@ import asyncio
 import threading
 import time
 from collections.abc import AsyncGenerator
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from django.conf import settings
 from redis import RedisError
@@ -94,7 +94,13 @@ def _read_fleet() -> FleetUsage:
 async def watch_node(node: str) -> AsyncGenerator[Sample, None]:
     """A sample each second, for as long as the caller goes on. Silent while the agent is away."""
     clock, last_at = asyncio.get_running_loop().time, None
-    async with bus.mailbox() as box:
+    async with AsyncExitStack() as held:
+        box = None
+        while box is None:
+            try:
+                box = await held.enter_async_context(bus.mailbox())
+            except RedisError:
+                await asyncio.sleep(bus.RENEW_S)
         while True:
             await bus.broadcast(bus.Watching(node, box.name))
             renew_at = clock() + bus.RENEW_S

@@ -31,6 +31,12 @@ def test_a_join_cannot_take_over_a_name(url, join_token, ready):
     assert actor_for(first.token)
 
 
+def test_of_many_that_join_at_once_each_name_goes_to_one(url, join_token):
+    asking = [Executor(url, join_token, node(f"n{i // 2}"), instance=str(i)) for i in range(16)]
+    tokens = [answer.token for each in asking if isinstance(answer := each.receive(), Welcome)]
+    assert sorted(actor_for(token).name for token in tokens) == [f"n{i}" for i in range(8)]
+
+
 def test_a_machine_that_lost_its_token_may_join_again(url, join_token):
     lost, kept = (Executor(url, join_token, node()).expect(Welcome).token for _ in range(2))
     assert actor_for(lost) is None

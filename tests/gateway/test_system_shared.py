@@ -34,6 +34,8 @@ def test_logs_and_usage_cross_processes_before_and_after_redis_restarts(cluster)
         cluster.until(lambda: cluster.get("fleet/usage")["nodes"] == ["a"])
         if name == "before":
             cluster.server.redis.kill()
+            refused = cluster.server.http.get(f"/api/allocations/{allocation['id']}/logs")
+            assert refused.json()["code"] == "logs_unavailable"
             cluster.server.redis.start()
 
 

@@ -37,10 +37,6 @@ def frozen(running):
         running.process.send_signal(signal.SIGCONT)
 
 
-def losses(cluster):
-    return [entry for entry in cluster.get("audit")["items"] if entry["action"] == "node.lost"]
-
-
 def test_a_server_outage_loses_no_node(cluster):
     cluster.run("steady", "exec sleep 300")
     allocation = cluster.allocation("steady", "running")
@@ -51,7 +47,7 @@ def test_a_server_outage_loses_no_node(cluster):
         cluster.server.start()
         seen = cluster.get("nodes/a")["last_seen"]
     cluster.until(lambda: cluster.get("nodes/a")["last_seen"] != seen)
-    assert losses(cluster) == []
+    assert cluster.get("audit", action="node.lost")["items"] == []
     assert [found["id"] for found in cluster.get("allocations")["items"]] == [allocation["id"]]
 
 
@@ -69,6 +65,7 @@ def test_a_silent_node_is_lost_and_on_its_return_stops_its_old_copies_first(clus
     with frozen(cluster.agents[silent]):
         cluster.printed(cluster.allocation("roaming", "running", node=other), "up")
         assert cluster.get(f"nodes/{silent}")["status"] == "lost"
+        assert cluster.get("audit", action="node.lost", target=f"node/{silent}")["items"]
         assert cluster.get(f"allocations/{old['id']}")["phase"] == "lost"
         cluster.run("newcomer", f"echo newcomer >> {order}", on=silent, kind="batch")
 
