@@ -15,7 +15,7 @@ from cluster.nodespec import simulated, syntax
 from cluster.nodespec.client import config_of, gathering, resources_of, without
 from cluster.nodespec.config import ClientConfig
 from cluster.nodespec.fleet import read_fleet
-from cluster.nodespec.roster import Roster
+from cluster.nodespec.roster import MAX_NODES, Roster
 from cluster.nodespec.running import Ledger
 from cluster.nodespec.source import is_json_list, read_blocks
 from cluster.nodespec.spec import ANY, Algorithm, ClusterSpec, NodeSpec, Policy, SchedulerSpec
@@ -25,10 +25,10 @@ from cluster.resources.intervals import Intervals
 _SCALE = 20  # An export of a large cluster is this many times what a job file may be.
 
 
-def read_cluster(text: str, file: str = "") -> ClusterSpec:
+def read_cluster(text: str, file: str = "", *, max_nodes: int = MAX_NODES) -> ClusterSpec:
     """Read HCL, its JSON form, or a JSON list of nodes."""
     if is_json_list(text):
-        return read_fleet(text, file)
+        return read_fleet(text, file, max_nodes)
     root = read_blocks(text, file, syntax.CLUSTER_FILE, scale=_SCALE)
     problems: list[Problem] = []
     ours = tuple(without(b, syntax.NOMAD_ONLY) if b.type == "node" else b for b in root.blocks)
@@ -37,7 +37,7 @@ def read_cluster(text: str, file: str = "") -> ClusterSpec:
         raise refusal(problems)
 
     resources = resources_of(top, problems, exported=True)
-    roster, ledger = Roster(resources), Ledger(resources)
+    roster, ledger = Roster(resources, max_nodes), Ledger(resources)
     blocks = (block for block in root.blocks if block.type == "node")
     for block, record in zip(blocks, top.get("node", ()), strict=True):
         with gathering(problems, record.place, str(block)):

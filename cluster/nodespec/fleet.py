@@ -57,9 +57,9 @@ class _Shape(Value, frozen=True):
 _ENTRY = msgspec.json.Decoder(_Entry, strict=False)
 
 
-def read_fleet(text: str, file: str) -> ClusterSpec:
+def read_fleet(text: str, file: str, max_nodes: int) -> ClusterSpec:
     data = text.removeprefix("\ufeff").encode(errors="surrogatepass")
-    roster, problems, offset = Roster({}), list[Problem](), 0
+    roster, problems, offset = Roster({}, max_nodes), list[Problem](), 0
     for entry in map(bytes, _entries(data, file)):
         offset = data.index(entry, offset) + len(entry)
         try:

@@ -13,9 +13,9 @@ MAX_ALL_ATTRIBUTES = 5_000_000
 
 
 class Roster:
-    def __init__(self, cluster_wide: dict[str, Resource]) -> None:
+    def __init__(self, cluster_wide: dict[str, Resource], max_nodes: int) -> None:
         self.nodes: dict[str, NodeSpec] = {}
-        self._cluster_wide = cluster_wide
+        self._cluster_wide, self._max_nodes = cluster_wide, max_nodes
         self._first_declared: dict[str, tuple[str, Resource]] = {}
         self._noticed: dict[str, list[str]] = {}
         self._devices = self._attributes = 0
@@ -25,7 +25,7 @@ class Roster:
         self._devices += count * sum(max(1, group.size) for group in devices)
         self._attributes += count * (len(model.attributes) + len(model.networks))
         for what, total, limit in (
-            ("nodes", len(self.nodes) + count, MAX_NODES),
+            ("nodes", len(self.nodes) + count, self._max_nodes),
             ("devices", self._devices, MAX_ALL_DEVICES),
             ("attributes", self._attributes, MAX_ALL_ATTRIBUTES),
         ):
