@@ -77,7 +77,7 @@ def describe(annotation: Any, registry: ComponentRegistry, *, incoming: bool = F
         return json.loads(_REFERENCE.sub(lambda found: names[found[0]], json.dumps(part)))
 
     for name, component in components.items():
-        resolved = ResolvedComponent(
+        resolved = ResolvedComponent(  # type: ignore[no-untyped-call]
             names[name], ResolvedComponent.SCHEMA, renamed(component), names[name]
         )
         if resolved not in registry:

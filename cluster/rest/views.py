@@ -46,7 +46,7 @@ class AlwaysJson(DefaultContentNegotiation):
 class ValueView(APIView):
     parser_classes = (JsonParser,)
     renderer_classes = (ValueRenderer,)
-    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    content_negotiation_class = AlwaysJson
     metadata_class = None
     schema = ValueSchema()
 

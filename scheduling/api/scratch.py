@@ -29,6 +29,8 @@ from scheduling.engine.result import Plan
 from scheduling.engine.state import Allocation, Node, Phase
 from scheduling.jobspec.spec import JobKey
 
+MAX_DEVICES = 100_000
+
 
 class Alteration(NamedTuple):
     nodes: list[Node]  # Added or resized.
@@ -48,7 +50,12 @@ def alter(scratch: Snapshot, change: WhatIfRequest) -> Alteration:
     for name in (*change.copies, *change.resize, *change.remove):
         if name not in scratch.nodes:
             raise no_such_node(name)
-    file = nodespec.read_cluster(change.add) if change.add.strip() else ClusterSpec()
+    groups = (group for edit in change.resize.values() for group in edit.form.devices or ())
+    if sum(max(group.size, 0) for group in groups) > MAX_DEVICES:
+        raise InvalidInput(
+            Problem(f"a what-if can resize nodes to at most {MAX_DEVICES:,} devices")
+        )
+    file = nodespec.read_cluster(change.add, max_nodes=MAX_NODES) if change.add else ClusterSpec()
     _take_settings(scratch, file)
     added = [Node(spec) for spec in _additions(scratch, file.nodes, change.copies)]
     resized = [

@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularJSONAPIView
 
 from accounts.permissions import IsViewer
 from scheduling.api.views import allocations, changes, cluster, jobs, nodes, planning, reference
@@ -59,7 +59,7 @@ urlpatterns = [
     path("editor/syntax", reference.JobSyntaxView.as_view()),
     path("editor/starters", reference.StartersView.as_view()),
     path("schema", SpectacularJSONAPIView.as_view(permission_classes=[IsViewer]), name="schema"),
-    path("docs", SpectacularSwaggerSplitView.as_view(permission_classes=[IsViewer])),
+    path("docs", reference.DocsView.as_view()),
     path("", RedirectView.as_view(url="docs")),
     re_path("", reference.UnknownView.as_view()),
 ]

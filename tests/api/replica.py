@@ -21,7 +21,11 @@ class Replica:
         self.revision = part["revision"]
         self.nodes |= {row["name"]: row for row in _rows(part["nodes"])}
         for row in _rows(part["allocations"]):
+            row["cards"] = [[self._card(row, card), *share] for card, *share in row["cards"]]
             self.allocations[row["id"]] = row | part["groups"][row["group"]]
+
+    def _card(self, allocation, card):
+        return card if isinstance(card, str) else self.nodes[allocation["node"]]["cards"][card][0]
 
     def __eq__(self, other):
         return vars(self) == vars(other)

@@ -43,7 +43,7 @@ def secrets(api):
 
 
 def is_turned_away(response):
-    to_login = response.status_code == 302 and response["Location"].startswith("/admin/login/")
+    to_login = response.headers.get("Location", "").startswith(("/login?", "/admin/login/"))
     return to_login or response.status_code in (401, 403)
 
 

@@ -28,6 +28,7 @@ def test_the_map_has_capacities_bookings_and_cards(api):
     assert (node["capacity"]["slot"], node["capacity"]["memory"]) == (2, 32768)
     assert (allocation["job"], allocation["node"], allocation["state"]) == ("web", "gpu", "pending")
     assert allocation["cards"] == [["GPU-a", False, 8192, 0]]
+    assert whole["allocations"]["cards"][0][0][0] == 0  # The id is not sent twice.
     unit = whole["resources"]["bandwidth"]
     assert (allocation["amounts"]["bandwidth"] / unit["scale"], unit["unit"]) == (10, "Gbps")
     assert whole["capacity"]["matlab"] / whole["resources"]["matlab"]["scale"] == 2

@@ -148,6 +148,8 @@ def test_what_if_says_what_would_start_move_or_be_stranded(api):
     assert effects(api, remove=["cpu-0"], add=spare)["web"] == (0, 1, 0)
     assert effects(api, resize={"gpu": one_card}) == {"train": (0, 0, 1)}
     api.post("what-if", 400, resize={"cpu-0": {"resources": {"slot": DISKS}}})
+    crowd = spare.replace("cores", "count = 5001\n cores")
+    assert "at most 5,000 nodes" in api.post("what-if", 400, add=crowd)["message"]
     api.post("what-if", 404, remove=["nowhere"])
     api.post("what-if", 400, add=spare.replace("spare", "gpu"))
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from scheduling.models import Evaluation
 from tests.api.cluster import ONE_CARD, Api, hcl, obey
 
 
@@ -138,6 +139,9 @@ def test_a_repeated_request_runs_once(api):
     api.run(count=2)
     assert api.post("jobs", headers=key, source=hcl()) == first
     assert len(api.live(job="web")) == 2
+
+    Evaluation.objects.filter(id=first["evaluation_id"]).delete()
+    assert api.post("jobs?wait=5", headers=key, source=hcl()) == first
 
 
 def test_check_index_guards_against_a_change_in_between(api):

@@ -35,7 +35,7 @@ def test_the_schema_is_valid_and_describes_the_socket(tmp_path):
     assert components["JobInput"]["required"] == []
 
 
-def test_no_request_gets_a_fault_or_a_reply_outside_the_schema(api):
+def test_no_request_gets_a_fault_or_a_reply_outside_the_schema(api, subtests):
     """Each generated request is also sent with real names, so that it gets past the 404."""
     evaluation = api.run(asks=f"slot = 1\n{ONE_CARD}", count=3)
     obey()
@@ -78,5 +78,6 @@ def test_no_request_gets_a_fault_or_a_reply_outside_the_schema(api):
             send(case)
             send(with_real_names(case))
 
-        fuzz()
+        with subtests.test(operation.label):
+            fuzz()
     assert len(answered) > len(operations) / 2

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from cluster.resources.booking import HeldCard
 from cluster.resources.declaration import BUILT_IN_UNITS
 from cluster.resources.kinds import Choice, Device, Items, Resource
 from cluster.resources.units import UNITS
@@ -41,9 +40,15 @@ def node_columns(nodes: Collection[Node], flagged: Collection[str] = ()) -> MapN
 
 
 def allocation_columns(
-    allocations: Collection[Allocation], starting: Collection[int]
+    allocations: Collection[Allocation], starting: Collection[int], nodes: Iterable[Node]
 ) -> tuple[list[MapGroup], MapAllocations]:
-    """`starting` has the ids of those that do not run yet."""
+    """`starting` has the ids of those that do not run yet. `nodes` are in the same message."""
+    # Card ids are random, and so would be most of the compressed map if each were sent twice.
+    cards = {
+        node.spec.name: {card.id: position for position, card in enumerate(node.spec.devices)}
+        for node in nodes
+        if node.spec.devices
+    }
     groups: list[MapGroup] = []
     positions: dict[tuple[object, ...], int] = {}
     column = []
@@ -63,7 +68,7 @@ def allocation_columns(
         group=column,
         index=[a.index for a in allocations],
         state=["pending" if a.id in starting else _STATES[a.phase] for a in allocations],
-        cards=[tuple(map(_share, a.booking.cards)) if a.booking.cards else () for a in allocations],
+        cards=[_shares(a, cards.get(a.node, {})) if a.booking.cards else () for a in allocations],
     )
 
 
@@ -71,8 +76,11 @@ def _card(device: Device) -> MapCard:
     return MapCard(device.id, device.name, device.memory_mib, device.healthy)
 
 
-def _share(held: HeldCard) -> MapShare:
-    return MapShare(held.id, held.whole, held.memory_mib, held.thousandths)
+def _shares(allocation: Allocation, positions: Mapping[str, int]) -> tuple[MapShare, ...]:
+    return tuple(
+        MapShare(positions.get(held.id, held.id), held.whole, held.memory_mib, held.thousandths)
+        for held in allocation.booking.cards
+    )
 
 
 def units(nodes: Iterable[Node], cluster_wide: Mapping[str, Resource]) -> dict[str, MapResource]:

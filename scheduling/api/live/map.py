@@ -90,9 +90,9 @@ def _part(
         phase=AllocationRow.Phase.WANTED,
         status__in=(AllocationRow.Status.BLOCKED, AllocationRow.Status.PENDING),
     ).values_list("id", flat=True)
-    # By node, so that a card's id is repeated near enough to itself to be compressed away.
+    # By node, so that each node's name repeats near enough to itself to be compressed away.
     by_node = sorted(allocations, key=attrgetter("node"))
-    groups, columns = allocation_columns(by_node, set(starting) if allocations else ())
+    groups, columns = allocation_columns(by_node, set(starting) if allocations else (), nodes)
     return ClusterMap(
         revision=view.revision,
         resources=units(nodes, view.snapshot.resources),

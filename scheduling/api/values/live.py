@@ -28,7 +28,9 @@ class MapCard(Value, frozen=True, array_like=True, gc=False):
 
 
 class MapShare(Value, frozen=True, array_like=True, gc=False):
-    card: str
+    """`card` is a position in its node's `cards` if the same message has them, or else an id."""
+
+    card: int | str
     whole: bool
     memory_mib: int
     thousandths: int

@@ -221,7 +221,7 @@ class WhatIfRequest(Input, frozen=True):
     `copies` adds that many nodes like an existing one.
     """
 
-    add: str = ""
+    add: Annotated[str, Meta(max_length=2**16)] = ""
     copies: dict[str, Annotated[int, Meta(ge=1, le=MAX_NODES)]] = {}
     resize: Annotated[dict[str, NodeChange], Meta(max_length=MAX_NODES)] = {}
     remove: Annotated[list[str], Meta(max_length=MAX_NODES)] = []

@@ -162,10 +162,10 @@ class EvaluationView(ValueView):
     @endpoint()
     def get(self, request: Request, id: int, query: WaitQuery) -> EvaluationSummary:
         """Show an evaluation, optionally waiting until it has run."""
-        job = Job.objects.filter(evaluations=id).only("namespace", "name").first()
+        job = Evaluation.objects.filter(id=id).values_list("job__namespace", "job__name").first()
         if job is None:
             raise actions.NotFound(f"There is no evaluation {id}.")
-        return show.evaluation_summary(actions.wait_for_evaluation(id, query.wait), job.key)
+        return show.evaluation_summary(actions.wait_for_evaluation(id, query.wait), JobKey(*job))
 
 
 def _version(job: Job, number: int | None) -> JobVersion:

@@ -3,8 +3,10 @@
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
 from drf_spectacular.utils import extend_schema
-from rest_framework.exceptions import NotFound
+from drf_spectacular.views import SpectacularSwaggerSplitView
+from rest_framework.exceptions import NotAuthenticated, NotFound
 from rest_framework.request import Request
 
 from accounts.permissions import IsViewer
@@ -30,6 +32,15 @@ class StartersView(ValueView):
             title = source.partition("\n")[0].lstrip("# ")
             starters.append(Starter(path.name.removesuffix(".nomad.hcl"), title, source))
         return StarterList(starters)
+
+
+class DocsView(SpectacularSwaggerSplitView):
+    permission_classes = (IsViewer,)
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if isinstance(exc, NotAuthenticated):
+            return redirect_to_login(self.request.path)
+        return super().handle_exception(exc)
 
 
 @extend_schema(exclude=True)

@@ -1,6 +1,7 @@
 """From requests to the arguments of the job actions, and from their results to replies."""
 
 import time
+from contextlib import suppress
 
 from msgspec.structs import replace
 from rest_framework.request import Request
@@ -69,17 +70,16 @@ def submit_replies(submitted: list[actions.Submitted], wait_s: float) -> list[Su
 
 
 def await_evaluations(ids: list[int], wait_s: float) -> dict[int, Evaluation]:
-    deadline = time.monotonic() + wait_s
-    last = actions.wait_for_evaluation(ids[-1], wait_s)
-    if len(ids) == 1:
-        return {last.id: last}
-    rows = Evaluation.objects.in_bulk(ids)
-    while time.monotonic() < deadline:
-        pending = [id for id, row in rows.items() if row.result is None]
-        if not pending:
-            break
-        actions.wait_for_evaluation(pending[-1], deadline - time.monotonic())
-        rows |= Evaluation.objects.in_bulk(pending)
+    """One that is missing was collected: its request is an old one, repeated."""
+    deadline, rows = time.monotonic() + wait_s, dict[int, Evaluation]()
+    while ids:
+        *others, last = ids  # Evaluations run in batches, so the others have probably run too.
+        with suppress(actions.NotFound):
+            rows[last] = actions.wait_for_evaluation(last, deadline - time.monotonic())
+        found = Evaluation.objects.in_bulk(others) if others else {}
+        rows |= found
+        in_time = time.monotonic() < deadline
+        ids = [id for id, row in found.items() if row.result is None and in_time]
     return rows
 
 
