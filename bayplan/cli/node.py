@@ -126,7 +126,8 @@ def _named(nodes: list[str]) -> str:
 
 
 def _seconds(deadline: str) -> float | None:
-    from cluster.hcl.durations import SECOND, to_nanoseconds
+    from cluster.durations import SECOND
+    from cluster.hcl.durations import to_nanoseconds
 
     try:
         return None if deadline == "none" else to_nanoseconds(deadline) / SECOND

@@ -9,10 +9,12 @@ how names and literal text are later read from the source:
 """
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
-from cluster.hcl.limits import MAX_DEPTH
+from cluster.hcl.limits import MAX_DEPTH, MAX_WORD
 from cluster.hcl.source import Source
+from cluster.problems import InvalidInput
 
 _COMMENT = r"\#[^\n]*+|//[^\n]*+|/\*.*?\*/"
 _CODE = re.compile(
@@ -22,6 +24,8 @@ _QUOTED_TEXT = re.compile(r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{))*+')
 _HEREDOC_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))*+")
 _FOR = re.compile(rf"(?>\s|{_COMMENT})*+for\s+\w", re.DOTALL)
 _QUOTED_KEY = re.compile(r'"[^"\\\n]*+"(?=[ \t]*+[={](?!=))')
+_TOKEN = re.compile(r"\w+|[^ \t\r]")
+_LONG_WORD = re.compile(rf"(?<![\w-])[\w-]{{{MAX_WORD}}}")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -33,15 +37,25 @@ class Literals(NamedTuple):
 
 
 class Outline:
-    def __init__(self, source: Source, quoted_keys: bool) -> None:
+    def __init__(self, source: Source, quoted_keys: bool, max_tokens: int) -> None:
         self.templates: dict[int, Literals] = {}  # By the offset where each starts.
         self._source = source
         self._text = source.text
         self._quoted_keys = quoted_keys
         self._pieces: list[str] = []
         self._done = 0
+        self._max_tokens = max_tokens
+        self._seen = 0
         self._code(0, depth=0, opened_at=None, keep_lines=True)
         self.text = "".join(self._pieces) + self._text[self._done :]
+        if extra := next(islice(_TOKEN.finditer(self.text), max_tokens, None), None):
+            raise self._too_many_tokens(extra.start())
+        if long := _LONG_WORD.search(self.text):
+            raise source.refusal(f"a name has {MAX_WORD:,} characters or more", long.start())
+
+    def _too_many_tokens(self, offset: int) -> InvalidInput:
+        message = f"the file has more than {self._max_tokens:,} names, numbers, symbols and lines"
+        return self._source.refusal(message, offset)
 
     def _replace(self, start: int, end: int, replacement: str = "") -> None:
         self._pieces += (self._text[self._done : start], replacement.ljust(end - start))
@@ -56,6 +70,9 @@ class Outline:
         line_start = at
         while match := _CODE.search(self._text, at):
             token, (start, at) = match[0], match.span()
+            self._seen += 1
+            if self._seen > self._max_tokens:
+                raise self._too_many_tokens(start)
             if token == "\n" or token == ",":
                 line_start = at
                 # HCL 1 allows a comma after an attribute.

@@ -1,12 +1,13 @@
 """Parses a file with python-hcl2, and reads its tree."""
 
+import gc
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from cluster.hcl.limits import MAX_TOKENS, MAX_WORD
+from cluster.hcl.limits import MAX_TOKENS
 from cluster.hcl.outline import Outline
 from cluster.hcl.source import Source
 from cluster.problems import InvalidInput, Place, Problem
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
     from lark import Tree
 
 Node: TypeAlias = "Tree[Any]"
-_TOKEN = re.compile(r"\w+|[^ \t\r]")
-_LONG_WORD = re.compile(rf"(?<![\w-])[\w-]{{{MAX_WORD}}}")
 _WORD = re.compile(r'[\w-]{1,40}|"[^"\n]{0,40}"?|.', re.DOTALL)
 
 
@@ -35,6 +34,18 @@ def unwrapped(node: Node) -> Node:
     return node
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A growing tree holds no garbage, and searching it for some doubles the time to parse."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class ParsedFile:
     def __init__(self, text: str, file: str, quoted_keys: bool = False, scale: int = 1) -> None:
         # The parser takes a tenth of a second to load, which a process that reads no HCL is spared.
@@ -42,17 +53,11 @@ class ParsedFile:
         from lark import UnexpectedInput
 
         self.source = Source(text, file, scale)
-        max_tokens = MAX_TOKENS * scale
-        outline = Outline(self.source, quoted_keys)
+        outline = Outline(self.source, quoted_keys, MAX_TOKENS * scale)
         self.templates = outline.templates
-        if extra := next(islice(_TOKEN.finditer(outline.text), max_tokens, None), None):
-            message = f"the file has more than {max_tokens:,} names, numbers, symbols and lines"
-            raise self.source.refusal(message, extra.start())
-        if long := _LONG_WORD.search(outline.text):
-            message = f"a name or a number has {MAX_WORD:,} characters or more"
-            raise self.source.refusal(message, long.start())
         try:
-            self.body: Node = parts(parser().parse(outline.text + "\n"))[0]
+            with _collector_paused():
+                self.body: Node = parts(parser().parse(outline.text + "\n"))[0]
         except UnexpectedInput as error:
             raise self._unexpected(outline.text, error.pos_in_stream or 0) from None
 

@@ -1,6 +1,6 @@
 """Builds the JobSpec from a document that is filled in and checked."""
 
-from cluster.hcl.durations import SECOND
+from cluster.durations import SECOND
 from cluster.nodespec.spec import Algorithm
 from cluster.taskspec import Artifact, Check, Lifecycle, Restart, Template, VolumeMount
 from scheduling.jobspec import spec

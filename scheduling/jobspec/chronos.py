@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cluster.durations import HOUR, MINUTE, SECOND
 from cluster.hcl import (
     ANY,
     BOOL,
@@ -23,7 +24,6 @@ from cluster.hcl import (
     place_of,
     values,
 )
-from cluster.hcl.durations import HOUR, MINUTE, SECOND
 from cluster.problems import InvalidInput, Place, Problem, did_you_mean
 from scheduling.jobspec.documents import Document, problem_at
 from scheduling.jobspec.schedule import parse_period

@@ -3,11 +3,12 @@
 from cluster.hcl.patterns import MAX_PATTERN
 from cluster.problems import did_you_mean
 from scheduling.jobspec.documents import Document, Problems, problem_at
-from scheduling.jobspec.operators import check_value
+from scheduling.jobspec.operators import PATTERNS, check_value
 from scheduling.jobspec.schema.placement import DISTINCT
 from scheduling.jobspec.spec import JobType
 
 MAX_RULES = 1000
+MAX_PATTERNS = 100  # Each may take 10 ms to compile.
 _FIXED = {
     "node": ("unique.id", "unique.name", "datacenter", "class", "pool"),
     "device": ("vendor", "type", "model", "ids"),
@@ -36,12 +37,19 @@ def check_constraints(job: Document) -> Problems:
             holders.append(("task", task, [task]))
             holders += (("device", device, [task]) for device in devices_of(task))
     seen = 0
+    patterns: set[str] = set()
     for level, holder, tasks in holders:
         rules = (*holder.get("Constraints", ()), *holder.get("Affinities", ()))
         seen += len(rules) + len(holder.get("Spreads", ()))
         if seen > MAX_RULES:
             message = f"the job has more than {MAX_RULES:,} constraints, affinities and spreads"
             yield problem_at(holder, "", message)
+            return
+        patterns.update(rule.get("RTarget", "") for rule in rules if rule["Operand"] in PATTERNS)
+        if len(patterns) > MAX_PATTERNS:
+            yield problem_at(
+                holder, "", f"the job has more than {MAX_PATTERNS} regular expressions"
+            )
             return
         for rule in rules:
             yield from _check_rule(rule, level)

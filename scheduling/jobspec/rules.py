@@ -7,7 +7,8 @@ from itertools import islice
 
 import msgspec
 
-from cluster.hcl.durations import SECOND, show_duration
+from cluster.durations import SECOND
+from cluster.hcl.durations import show_duration
 from cluster.problems import did_you_mean
 from cluster.resources.kinds import is_built_in
 from scheduling.jobspec.constraints import check_constraints, devices_of

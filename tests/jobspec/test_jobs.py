@@ -243,6 +243,15 @@ def test_what_is_inherited_is_limited():
     assert "the job is too large" in problem
 
 
+@pytest.mark.parametrize(
+    ("count", "operator", "cause"),
+    [(101, "regexp", "100 regular expressions"), (1001, "=", "1,000 constraints")],
+)
+def test_rules_are_limited(count, operator, cause):
+    [problem] = problems(job="\n".join(rule("${meta.a}", operator, n) for n in range(count)))
+    assert cause in problem
+
+
 JSON = {"ID": "a", "TaskGroups": [{"Name": "g", "Tasks": [{"Name": "t", "Driver": "exec"}]}]}
 
 

@@ -1,7 +1,7 @@
 """`service` blocks, with their checks and Consul Connect."""
 
+from cluster.durations import SECOND
 from cluster.hcl import BOOL, TEXT_MAP, TEXTS, list_of, map_of
-from cluster.hcl.durations import SECOND
 from scheduling.jobspec.schema.fields import (
     DURATION,
     ENV,

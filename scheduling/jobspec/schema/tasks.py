@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from cluster.durations import SECOND
 from cluster.hcl import BOOL, TEXT_MAP, TEXTS
-from cluster.hcl.durations import SECOND
 from scheduling.jobspec.schema.fields import (
     DURATION,
     ENV,
