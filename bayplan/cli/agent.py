@@ -47,6 +47,8 @@ def agent(
 ) -> None:
     """Join this machine to a cluster. Stopping the agent leaves its tasks running."""
     import asyncio
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
     from cluster import nodespec
     from cluster.agent.client import LOOPBACK, Rejected
@@ -58,7 +60,9 @@ def agent(
         logging.getLogger(package).setLevel(logging.INFO)
     client = nodespec.ClientConfig()
     if config:
-        client = nodespec.read_client(read_text(config), str(config))
+        # The HCL parser is a quarter of an agent's memory, and would be kept for one use.
+        with ProcessPoolExecutor(1, get_context("fork")) as aside:
+            client = aside.submit(nodespec.read_client, read_text(config), str(config)).result()
     client = nodespec.with_mesos(client, _flag(resources), _flag(attributes))
     client = replace(client, name=name or client.name)
     for notice in client.notices:

@@ -115,14 +115,14 @@ class Client:
         self._server, self._executor, self._join_token = server.rstrip("/"), executor, join_token
         self._file, self._identity = identity, load_identity(identity)
         self._token = self._identity.token or join_token
-        self._retry_s = FIRST_RETRY_S
 
     async def run(self) -> None:
         """Keep a connection until cancelled, or until the node is `Rejected`."""
         if not self._token:
             raise Rejected("this node has not joined a cluster yet, and was given no join token")
-        trouble = ""
+        trouble, retry_s = "", FIRST_RETRY_S
         while True:
+            began = time.monotonic()
             try:
                 await self._connect()
             except Rejected:
@@ -130,12 +130,14 @@ class Client:
                     raise
                 self._token = self._join_token
             except (OSError, WebSocketException, msgspec.DecodeError) as error:
-                if self._retry_s == FIRST_RETRY_S or trouble != str(error):
+                if time.monotonic() - began > LAST_RETRY_S:
+                    retry_s = FIRST_RETRY_S
+                if retry_s == FIRST_RETRY_S or trouble != str(error):
                     trouble = str(error)
                     logger.warning("Cannot reach %s (%s); tasks go on", self._server, trouble)
                 # Spread out, so that a fleet does not return in one wave.
-                await asyncio.sleep(self._retry_s * random.uniform(0.5, 1))
-                self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
+                await asyncio.sleep(retry_s * random.uniform(0.5, 1))
+                retry_s = min(2 * retry_s, LAST_RETRY_S)
 
     async def _connect(self) -> None:
         executor = self._executor
@@ -165,7 +167,6 @@ class Client:
                 await self._settle_in(welcome)
                 if not welcome.token:  # A join token is only exchanged.
                     logger.info("Connected to %s as %s", self._server, hello.spec.name)
-                    self._retry_s = FIRST_RETRY_S
                     await _Session(socket, executor, hello.spec, welcome.heartbeat_s).run()
         except InvalidStatus as error:
             if error.response.status_code not in (401, 403):

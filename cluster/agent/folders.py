@@ -5,6 +5,7 @@ paths are walked one step at a time from an open folder, and no link is ever fol
 """
 
 import errno
+import hashlib
 import os
 import shutil
 import stat
@@ -17,6 +18,7 @@ from urllib.parse import quote
 from cluster.agent.environment import Places
 
 SHARED = "alloc"
+MAX_NAME = 200
 OPEN_TO_ALL = (
     0o777  # A container's user is not known in advance. The folder above keeps others out.
 )
@@ -31,7 +33,10 @@ class Escape(OSError):
 
 def file_name(task: str) -> str:
     """A task's name, made safe to use as a folder's."""
-    return f"%{task}" if task in ("", ".", "..", SHARED) else quote(task, safe="")
+    name = quote(task, safe="")
+    if name in ("", ".", "..", SHARED) or len(name) > MAX_NAME:
+        return f"%-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name
 
 
 def save(path: Path, content: bytes) -> None:

@@ -1,5 +1,6 @@
 """NVIDIA cards, through NVML."""
 
+import ctypes
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,11 @@ DEVICES = Path("/dev")
 
 
 def load_nvml() -> Any:
+    """None on a machine without NVIDIA's driver, where the bindings would only take up memory."""
+    try:
+        ctypes.CDLL("libnvidia-ml.so.1")
+    except OSError:
+        return None
     import pynvml  # type: ignore[import-untyped]
 
     return pynvml
@@ -34,7 +40,8 @@ class Gpus:
         self.tells_processes_apart = False
 
     def detect(self) -> tuple[Device, ...]:
-        nvml = self._nvml
+        if (nvml := self._nvml) is None:
+            return ()
         if not self._ready:  # Tried each time, since the driver may load after the agent.
             with suppress(nvml.NVMLError):
                 nvml.nvmlInit()

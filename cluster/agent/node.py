@@ -149,6 +149,7 @@ class Node:
         if life.ended:
             logger.info("%s is %s. %s", life.assignment.name, status.state, status.message)
             self._old_copies.discard(status.id)
+        if life.ended or life.stop_reason:
             self._moved.set()
         self._share_cores()
 

@@ -128,6 +128,10 @@ DRIVERS: dict[str, type[ProcessOptions] | type[ContainerOptions]] = {
     "docker": ContainerOptions,
     "podman": ContainerOptions,
 }
+_TYPES = {
+    driver: {option.name: option.type for option in msgspec.structs.fields(options)}
+    for driver, options in DRIVERS.items()
+}
 
 
 def unread_options(driver: str, config: Mapping[str, Any]) -> dict[str, str]:
@@ -137,7 +141,7 @@ def unread_options(driver: str, config: Mapping[str, Any]) -> dict[str, str]:
     """
     if driver not in DRIVERS:
         return {}
-    types = {known.name: known.type for known in msgspec.structs.fields(DRIVERS[driver])}
+    types = _TYPES[driver]
     unread = {}
     for key, value in config.items():
         if key not in types:
@@ -238,7 +242,7 @@ def can_download(artifact: Artifact) -> bool:
     checksum = artifact.options.get("checksum", "")
     return (
         artifact.source.startswith(("http://", "https://", "${"))
-        and artifact.options.keys() <= {"checksum", "archive", "filename"}
+        and artifact.options.keys() <= {"checksum", "archive", "filename", "executable"}
         and not checksum.startswith("file:")
     )
 

@@ -18,8 +18,9 @@ from cluster.taskspec import Artifact, Template
 
 MAX_TEMPLATE_BYTES = 4 * 1024**2
 _VARIABLE = re.compile(
-    r"""\s*(?:\#.*|(?:export\ +)?(?P<name>[^\s=]+)\ *=\ *
-        (?: "(?P<double>(?:[^"\\]|\\.)*)" | '(?P<single>[^']*)' | (?P<bare>.*?) )
+    r"""\s*+(?:\#.*|(?:export\ ++)?(?P<name>[^\s=]++)\ *+=(?:\ ++(?!\#))?
+        (?: "(?P<double>(?:[^"\\]|\\.)*)" | '(?P<single>[^']*)'
+          | (?P<bare>(?:\S|[ \t]++(?=[^\s\#]))*+) )
         (?:[ \t]+\#.*)? )[ \t\r]*(?:\n|\Z)""",
     re.VERBOSE,
 )

@@ -55,6 +55,7 @@ def main() -> None:
     if LINUX:
         libc.prctl(PR_SET_CHILD_SUBREAPER, 1)  # A daemon that the task leaves is still found.
     folder = Path(orders["folder"])
+    (folder / "exit.new").write_text(" ")  # Room for the exit code, should the disk fill up.
     record(folder / "claimed", {"supervisor": os.getpid()})
     outcome = supervise(orders)
     record(folder / "exit", outcome)
@@ -62,7 +63,8 @@ def main() -> None:
 
 def record(path: Path, content: object) -> None:
     draft = path.with_suffix(".new")
-    draft.write_text(json.dumps(content))
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+        json.dump(content, file)
     draft.replace(path)
 
 

@@ -20,13 +20,19 @@ runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 """
+REGISTRIES = '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n'
 
 
 class Podman(Process):
     def __init__(self, folder, short):
         self.socket = short / "podman.sock"
         (folder / "containers.conf").write_text(SETTINGS)
-        self.env = os.environ | {"CONTAINERS_CONF": str(folder / "containers.conf")}
+        (folder / "registries.conf").write_text(REGISTRIES)
+        self.folder = folder
+        self.env = os.environ | {
+            "CONTAINERS_CONF": str(folder / "containers.conf"),
+            "CONTAINERS_REGISTRIES_CONF": str(folder / "registries.conf"),
+        }
         self.base = [program("podman"), "--storage-driver=vfs", f"--root={folder}/store"]
         self.base += [f"--runroot={short}/run", f"--tmpdir={short}/tmp"]
         command = [*self.base, "system", "service", "--time=0", f"unix://{self.socket}"]

@@ -11,6 +11,7 @@ from cluster.taskspec import Check, Restart, Template, VolumeMount
 from tests.agent.conftest import CONFIG
 from tests.agent.harness import kinds, running_agent, task, variables
 from tests.agent.podman import IMAGE
+from tests.agent.registry import running_registry
 from tests.support.processes import free_port, wait_for
 
 
@@ -85,12 +86,19 @@ def test_a_container_is_killed_at_its_memory_limit(agent):
     assert "Out of memory: killed at its limit of 30 MiB" in status.message
 
 
-def test_a_failed_pull_is_a_failure_to_start(agent):
-    image = f"127.0.0.1:{free_port()}/absent:1"
-    status = agent.ended(agent.run(container("true", config={"image": image})))
-    assert status.failed_to_start
-    assert f"Cannot pull {image}" in status.message
-    assert kinds(status)[:3] == ["received", "downloading", "start_failed"]
+def test_an_image_is_pulled_with_the_tasks_credentials(agent, podman):
+    def pull(password):
+        auth = [{"username": "ada", "password": password}]
+        return agent.run(container("echo pulled", config={"image": image, "auth": auth}))
+
+    with running_registry((podman.folder / "image.tar").read_bytes(), "ada:s3cret") as address:
+        image = f"{address}/team/busybox:1"
+        refused = agent.ended(pull("wrong"))
+        assert refused.failed_to_start
+        assert f"Cannot pull {image}" in refused.message
+        work = pull("s3cret")
+        assert kinds(agent.ended(work)) == ["received", "downloading", "started", "exited"]
+    assert agent.read(work) == "pulled\n"
 
 
 def test_a_container_outlives_the_agent_and_the_engine_with_its_log_whole(agent, podman):

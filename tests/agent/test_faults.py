@@ -9,7 +9,7 @@ import pytest
 
 from cluster.agent.protocol import Heartbeat, Hello, Refused, Report
 from cluster.features import Feature
-from cluster.taskspec import Restart
+from cluster.taskspec import Lifecycle, Restart
 from tests.agent.harness import (
     JOIN_TOKEN,
     NODE_TOKEN,
@@ -19,6 +19,7 @@ from tests.agent.harness import (
     running_agent,
     task,
 )
+from tests.support.needs import missing
 from tests.support.processes import wait_for
 
 
@@ -59,6 +60,47 @@ def test_tasks_outlive_a_killed_agent_and_old_copies_stop_first(agent, driver, t
     (agent.data_dir / f"work/{goes_on.id}/main/local/go").touch()
     assert agent.ended(goes_on).tasks["main"].exit_code == 7
     assert agent.read(goes_on) == first[goes_on.id] + "after\n"
+
+
+def test_an_old_copy_runs_its_poststop_task_though_nothing_else_may_start(agent, tmp_path):
+    tidy = task("echo tidied", name="tidy", lifecycle=Lifecycle("poststop"))
+    work = agent.run(task(gated(tmp_path / "go", "exit 0")), tidy)
+    agent.running(work)
+    agent.kill()
+    (tmp_path / "go").touch()
+    wait_for((agent.data_dir / f"state/{work.id}/attempts/main/1/exit").exists)
+    del agent.wire.wanted[work.id]
+    agent.start()
+    agent.ended(work)
+    assert agent.read(work, "tidy") == "tidied\n"
+
+
+def test_a_full_disk_loses_no_exit_code_and_starts_nothing_unrecorded(tmp_path, root):
+    (data := tmp_path / "data").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", data]).returncode:
+        missing("a tmpfs cannot be mounted here")
+    try:
+        with running_agent(tmp_path, "--allow-privileged") as agent:
+            work = agent.run(task(gated(tmp_path / "go", "seq 100000; exit 6")))
+            agent.printed(work, "\n")
+            agent.running(work)
+            with pytest.raises(OSError, match="No space left"):
+                (data / "filler").write_bytes(bytes(2 * 1024**2))
+            refused = agent.ended(agent.run(task(f"touch {tmp_path}/ran")))
+            (tmp_path / "go").touch()
+            assert agent.ended(work).tasks["main"].exit_code == 6
+        assert "cannot save its state: No space left on device" in refused.message
+        assert not (tmp_path / "ran").exists()
+    finally:
+        subprocess.run(["umount", "--lazy", data], check=True)
+
+
+def test_a_mistake_in_the_config_is_named_with_its_line(tmp_path):
+    agent = Agent(tmp_path, config='client {\n  node_clas = "ml"\n}')
+    done = run_to_its_end(agent)
+    agent.wire.close()
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"{tmp_path}/client.hcl:2:3: ")
 
 
 def test_nothing_starts_twice_when_the_agent_dies_among_starts(agent, tmp_path):

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -259,6 +260,15 @@ def test_a_task_that_is_stopped_while_it_waits_never_starts(agent):
     assert (status.state, kinds(status)) == ("stopped", ["received", "stopping"])
 
 
+@pytest.mark.parametrize("name", ["../../x", "alloc", "任务" * 60])
+def test_any_task_name_gets_a_folder_of_its_own(agent, name):
+    work = agent.run(task("pwd -P", name=name))
+    agent.ended(work)
+    folder = Path(agent.read(work, name).strip())
+    assert folder.parent == agent.data_dir.resolve() / f"work/{work.id}"
+    assert folder.name != "alloc"
+
+
 def test_a_time_limit_ends_a_task(agent):
     began = time.time()
     status = agent.ended(agent.run(task(IDLE, time_limit_s=0.3, restart=Restart(attempts=3))))
@@ -281,7 +291,7 @@ class TestTheSandbox:
             [ -e {agent.data_dir} ] || echo no data
             touch /usr/x 2> /dev/null || echo read-only
             head -c1 /etc/shadow 2> /dev/null || echo no shadow
-            touch /tmp/x /local/x /alloc/x /dev/shm/x
+            touch x /tmp/x /local/x /alloc/x /dev/shm/x
         """
         seen = agent.output(task(script, driver), privileged=False).splitlines()
         assert seen == ["nobody", "0" * 16, "1", "no agent", "no data", "read-only", "no shadow"]

@@ -212,7 +212,7 @@ class _Output:
     async def copy(self, follow: bool) -> None:
         since_s = max(0, min((second for second, _ in self._copied.values()), default=0) - 1)
         seen = dict.fromkeys(self._logs, (0, 0))
-        with suppress(EngineError):
+        with suppress(EngineError, ValueError):  # A garbled log must not hide the task's end.
             async for batch in self._engine.output(self._attempt.name, since_s, follow):
                 fresh: dict[str, list[bytes]] = {}
                 for stream, second, data in batch:
@@ -248,4 +248,12 @@ async def _inspect(engine: Engine, attempt: Attempt) -> dict[str, Any] | None:
 
 
 async def _remove(engine: Engine, attempt: Attempt) -> None:
-    await engine.insist("DELETE", f"/containers/{attempt.name}?force=1&v=1")
+    """It is not running, so one that the engine will not remove holds nothing, and is left."""
+    while True:
+        try:
+            await engine.call("DELETE", f"/containers/{attempt.name}?force=1&v=1")
+            return
+        except EngineError as error:
+            if error.status:
+                return
+            await asyncio.sleep(RETRY_S)

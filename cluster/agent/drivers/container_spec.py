@@ -9,7 +9,8 @@ from cluster.agent.environment import ISOLATED, held_gpus
 from cluster.agent.options import ContainerOptions, HostDevice, capability, is_local, merged, text
 from cluster.resources.units import MIB
 
-ENGINE_LOG = "20m"  # The engine holds output only until the agent has copied it.
+# What the engine keeps of a container's output, for the agent to copy.
+ENGINE_LOG = {"max-size": "20m", "max-file": "2"}
 
 
 def container_spec(
@@ -37,7 +38,7 @@ def container_spec(
         "Runtime": options.runtime,
         "SecurityOpt": options.security_opt,
         "Sysctls": merged(options.sysctl),
-        "LogConfig": {"Type": "json-file", "Config": {"max-size": ENGINE_LOG}},
+        "LogConfig": {"Type": "json-file", "Config": ENGINE_LOG},
     }
     entrypoint = options.entrypoint
     spec: dict[str, Any] = {

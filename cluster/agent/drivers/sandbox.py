@@ -90,7 +90,7 @@ class SandboxDriver(ProcessDriver):
             line += [*_parents(device), "--dev-bind-try", device, device]
         for source, target, read_only in binds:
             line += [*_parents(target), "--ro-bind" if read_only else "--bind", str(source), target]
-        line += ["--cap-drop", "ALL"]
+        line += ["--chmod", "1777", "/", "--cap-drop", "ALL"]  # A task starts in "/", and writes.
         if account and is_root():
             line += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--", "setpriv"]
             line += [f"--reuid={account.uid}", f"--regid={account.gid}", "--inh-caps=-all"]
