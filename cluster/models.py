@@ -25,6 +25,9 @@ class Cluster(models.Model):
     version = models.IntegerField(default=1, help_text="Rises with each edit.")
     revision = models.BigIntegerField(default=0)
 
+    class Meta:
+        verbose_name_plural = "resources and scheduler"
+
     def __str__(self) -> str:
         return "Sandbox" if self.sandbox else "Cluster"
 
@@ -37,7 +40,6 @@ class Drain(Value, frozen=True):
 
 
 class Node(models.Model):
-    id = models.BigIntegerField(primary_key=True)
     name = models.CharField(max_length=255, unique=True)
     executor = models.CharField(max_length=32, help_text="What runs its work.")
     instance = models.CharField(max_length=128, blank=True, help_text="Which agent joined as it.")

@@ -340,6 +340,7 @@ def draft() -> Change:
 
 @contextmanager
 def _take_turn() -> Iterator[None]:
+    connection.ensure_connection()  # Or its turn could be spent waiting for the pool.
     if not _turn.acquire(timeout=LOCK_TIMEOUT_S):
         raise OperationalError(f"The cluster has been locked for {LOCK_TIMEOUT_S} s")
     try:

@@ -97,28 +97,31 @@ def _count_demand(change: Change, spec: JobSpec) -> None:
 
 
 def _store(change: Change, job: Job, spec: JobSpec, plan: Plan) -> None:
-    priorities = {
-        a.id: a.owner.priority for u in plan.updated if (a := change.snapshot.allocation(u.id))
-    }
-    applied = engine.apply(change.snapshot, spec, plan, change.new_id(len(plan.placed)))
+    snapshot = change.snapshot
+    updating = [a for update in plan.updated if (a := snapshot.allocation(update.id))]
+    applied = engine.apply(snapshot, spec, plan, change.new_id(len(plan.placed)))
+    changed = {allocation.id: allocation for allocation in applied.changed}
     _store_created(change, job, plan, applied.created)
+    for old in updating:
+        _store_update(change, job, old, changed[old.id])
 
-    reasons = {s.id: _STOP_REASONS[s.cause] for s in plan.stopped}
-    if job.stopped:
-        reasons = dict.fromkeys(reasons, "Its job was stopped")
-    reasons |= {s.id: f"Preempted by {job}" for s in plan.preempted}
-    for allocation in applied.changed:
-        if allocation.id in reasons:
-            allocations.record_stop(change, allocation, reasons[allocation.id])
-            continue
-        change.set_allocation(allocation.id, canary=allocation.canary)
-        if allocation.id in priorities:
-            change.set_allocation(allocation.id, version_id=job.current_id)
-            change.nodes_to_tell.add(allocation.node)
-            if allocation.owner.priority < priorities[allocation.id]:
-                change.freed |= topics.released_by(allocation)  # It may be preempted now.
-    victims = (a for a in applied.changed if a.owner.job != job.key)
+    for stop in plan.stopped:
+        reason = "Its job was stopped" if job.stopped else _STOP_REASONS[stop.cause]
+        allocations.record_stop(change, changed[stop.id], reason)
+    victims = [changed[stop.id] for stop in plan.preempted]
+    for victim in victims:
+        allocations.record_stop(change, victim, f"Preempted by {job}")
     allocations.evaluate_jobs_of(change, victims, Evaluation.Trigger.PREEMPTION)
+
+
+def _store_update(change: Change, job: Job, old: Allocation, new: Allocation) -> None:
+    change.set_allocation(new.id, version_id=job.current_id, canary=new.canary)
+    change.nodes_to_tell.add(new.node)
+    if new.owner.priority < old.owner.priority:
+        change.freed |= topics.released_by(new)  # It may be preempted now.
+    if job.rollout and job.rollout.active:  # Its checks may be new, so it is judged again.
+        change.set_allocation(new.id, healthy=None)
+        change.snapshot.put_allocations([replace(new, healthy=False)])
 
 
 def _store_created(change: Change, job: Job, plan: Plan, created: list[Allocation]) -> None:

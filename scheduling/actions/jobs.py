@@ -7,10 +7,10 @@ from accounts.actors import Actor
 from cluster.problems import InvalidInput, Problem
 from scheduling import jobspec
 from scheduling.actions import versions
-from scheduling.actions.change import Change, changing
+from scheduling.actions.change import Change
 from scheduling.actions.errors import Conflict, NotFound
 from scheduling.actions.previews import Applied, JobPlan, perform, preview
-from scheduling.actions.receipts import once
+from scheduling.actions.receipts import commit_once
 from scheduling.actions.versions import Submission, Submitted, add_version, recall
 from scheduling.jobspec.spec import JobKey
 from scheduling.lifecycle import rollout
@@ -25,20 +25,20 @@ def submit_jobs(
     for spec in specs:
         versions.authorize(actor, spec)
 
-    def submit() -> list[Submitted]:
-        change.jobs_named(spec.key for spec in specs)  # One query for them all.
+    def submit(change: Change) -> list[Submitted]:
+        known = change.jobs_named(spec.key for spec in specs)  # One query for them all.
+        indexes = {key: job.modify_index for key, job in known.items()}
         answers = []
         for submission in submissions:
             job = _store(change, actor, submission)
-            answers.append(Submitted.of(job, changed=job.modify_index == change.revision))
+            answers.append(Submitted.of(job, changed=job.modify_index != indexes.get(job.key)))
         for spec in specs:  # Last, since a parent may come later in the batch.
             if spec.after:
                 versions.check_parents(change, spec)
         return answers
 
-    with changing() as change:
-        documents = [submission.job.document for submission in submissions]
-        return once(change, actor, idempotency_key, documents, submit)
+    documents = [submission.job.document for submission in submissions]
+    return commit_once(actor, idempotency_key, documents, submit)
 
 
 def plan_job(actor: Actor, job: jobspec.Job) -> JobPlan:
@@ -88,7 +88,8 @@ def _stop(change: Change, actor: Actor, key: JobKey, purge: bool) -> Job:
     job = change.job(key)
     change.audit(actor, "job.purge" if purge else "job.stop", f"job/{key}", {"status": job.status})
     if not job.stopped:
-        job.stopped, job.modify_index, job.ended_at = True, change.revision, None
+        job.stopped, job.ended_at = True, None
+        versions.mark_modified(change, job)
         job.rollout = job.rollout and rollout.cancel(job.rollout, "The job was stopped")
     job.purged = purge
     change.evaluate(job, Evaluation.Trigger.STOP)

@@ -9,7 +9,7 @@ from cluster.problems import InvalidInput, Problem
 from scheduling import jobspec
 from scheduling.actions.change import Change, changing
 from scheduling.actions.errors import Conflict
-from scheduling.actions.receipts import once
+from scheduling.actions.receipts import commit_once
 from scheduling.actions.versions import Submitted, add_version, recall
 from scheduling.jobspec.spec import JobKey
 from scheduling.lifecycle import launches
@@ -24,7 +24,7 @@ def dispatch_job(
     *,
     idempotency_key: str = "",
 ) -> Submitted:
-    def dispatch() -> list[Submitted]:
+    def dispatch(change: Change) -> list[Submitted]:
         template = _template(change, key)
         if not template.current.spec.parameterized:
             raise InvalidInput(Problem(f'"{key}" is not parameterized, so it cannot be dispatched'))
@@ -34,8 +34,7 @@ def dispatch_job(
         change.audit(actor, "job.dispatch", f"job/{key}", after={"child": name})
         return [Submitted.of(child)]
 
-    with changing() as change:
-        [submitted] = once(change, actor, idempotency_key, (key, dict(meta), payload), dispatch)
+    [submitted] = commit_once(actor, idempotency_key, (key, dict(meta), payload), dispatch)
     return submitted
 
 

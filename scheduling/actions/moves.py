@@ -11,7 +11,7 @@ from scheduling.actions.versions import Submitted
 from scheduling.engine import rehearse
 from scheduling.engine.result import Plan
 from scheduling.engine.state import NodeStatus, Phase
-from scheduling.models import Evaluation, Job, public_id
+from scheduling.models import Evaluation, Job
 
 
 def plan_moves(moves: Mapping[int, str]) -> list[Plan]:
@@ -33,7 +33,7 @@ def _assign(change: Change, actor: Actor, moves: Mapping[int, str]) -> list[Job]
     for key, target in moves.items():
         allocation, node = snapshot.allocation(key), snapshot.nodes.get(target)
         if allocation is None or allocation.phase is not Phase.WANTED or allocation.owner.foreign:
-            raise Conflict(f"Allocation {public_id(key)} is not one that can be moved any more")
+            raise Conflict(f"Allocation {key} is not one that can be moved any more")
         if allocation.owner.type.on_every_node:
             raise Conflict(f"{allocation.name} is part of a system job, and belongs to its node")
         if node is None or node.status is not NodeStatus.READY:

@@ -20,6 +20,9 @@ from scheduling.models import Evaluation, Job, TaskDetail, bulk
 
 Trigger = Evaluation.Trigger
 
+_LAST_SEQUENCE = 2**63 - 1
+_LONGEST_MESSAGE = 4096
+
 
 class _News(NamedTuple):
     allocation: Allocation  # As it was before.
@@ -72,7 +75,11 @@ def _record(change: Change, statuses: Mapping[str, Iterable[AllocationStatus]]) 
         if known == Status.BLOCKED or (status.sequence <= sequence and not status.state.ended):
             continue
         started = known == "pending" and status.state in (RunState.RUNNING, RunState.COMPLETE)
-        values: dict[str, Any] = {"sequence": status.sequence, "message": status.message}
+        # Nothing that one node sends may fail the transaction that others share.
+        values: dict[str, Any] = {
+            "sequence": max(0, min(status.sequence, _LAST_SEQUENCE)),
+            "message": status.message[:_LONGEST_MESSAGE].replace("\0", ""),
+        }
         if status.state is RunState.RUNNING:
             values["status"] = Status.RUNNING
         if started:

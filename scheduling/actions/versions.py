@@ -166,9 +166,15 @@ def add_version(
     )
     job.parent, job.type, job.priority = spec.parent, spec.type, spec.priority
     job.pool, job.status = spec.node_pool, Job.Status.PENDING
-    job.submitted_at, job.modify_index = change.now, change.revision
+    job.submitted_at = change.now
+    mark_modified(change, job)
     change.evaluate(job, Evaluation.Trigger.SUBMIT)
     return job
+
+
+def mark_modified(change: Change, job: Job) -> None:
+    """Two changes in one transaction get different indexes, so a check tells them apart."""
+    job.modify_index = max(change.revision, job.modify_index + 1)
 
 
 def _first(change: Change, spec: JobSpec) -> Job:
@@ -177,6 +183,7 @@ def _first(change: Change, spec: JobSpec) -> Job:
         namespace=spec.namespace,
         name=spec.id,
         version=0,
+        modify_index=0,
         rollout=rollout.begin(spec, change.now),
         schedule=launches.begin(spec, change.now) if spec.is_template else None,
         created_at=change.now,
@@ -193,12 +200,12 @@ def _succeed(change: Change, job: Job, spec: JobSpec, *, scaling: bool) -> None:
     if job.rollout:
         past = rollout.cancel(job.rollout, f"Version {job.version} was submitted")
         change.update(JobVersion, job.current_id, rollout=past)
-    # A scale neither promotes nor retries: it leaves an unfinished rollout as it stands.
-    unfinished = job.rollout and (job.rollout.active or job.rollout.halted)
-    if not (scaling and unfinished):
-        job.rollout = rollout.begin(spec, change.now)
 
-    if not scaling:
+    if scaling:  # It brings no new code, so the rollout and the failures stay as they stand.
+        if job.stable_version == job.version - 1:
+            job.stable_version = job.version
+    else:
+        job.rollout = rollout.begin(spec, change.now)
         runtimes = {(group.name, group.runtime) for group in old.groups}
         same = {g.name for g in spec.groups if (g.name, g.runtime) in runtimes}
         retried = job.status == Job.Status.FAILED

@@ -34,7 +34,6 @@ class Allocation(models.Model):
         STOPPED = "stopped"
         LOST = "lost"  # Its holdings were released with no word from its executor.
 
-    id = models.BigIntegerField(primary_key=True)
     # Foreign work has neither a job nor a version, and `foreign` says whose it is.
     job = models.ForeignKey(
         Job, models.CASCADE, null=True, db_constraint=False, related_name="allocations"

@@ -38,7 +38,8 @@ def query(sql: str, *params: object) -> list[Row]:
 def among(column: str, values: Iterable[int] | Iterable[str]) -> tuple[str, object]:
     """A condition and its one parameter, however many values there are."""
     if connection.vendor == "postgresql":
-        return f"{column} = ANY(%s)", list(values)
+        # It refuses to compare text with a NUL, which none of its rows can hold.
+        return f"{column} = ANY(%s)", [v for v in values if isinstance(v, int) or "\0" not in v]
     text = msgspec.json.encode(list(values)).decode()
     return f"{column} IN (SELECT value FROM json_each(%s))", text
 

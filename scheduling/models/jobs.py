@@ -38,7 +38,6 @@ class Job(models.Model):
         COMPLETE = "complete"
         FAILED = "failed"
 
-    id = models.BigIntegerField(primary_key=True)
     namespace = models.CharField(max_length=128)
     name = models.CharField(max_length=MAX_NAME, help_text="The id in its job file.")
     parent = models.CharField(max_length=MAX_NAME, blank=True, help_text="What launched it.")
@@ -99,7 +98,6 @@ class Job(models.Model):
 
 
 class JobVersion(models.Model):
-    id = models.BigIntegerField(primary_key=True)
     job = models.ForeignKey(Job, models.CASCADE, db_index=False, related_name="versions")
     number = models.IntegerField()
     document = SealedField[dict[str, Any]](dict[str, Any])
@@ -159,7 +157,6 @@ class Evaluation(models.Model):
         REBALANCE = "rebalance"
         TIMER = "timer"
 
-    id = models.BigIntegerField(primary_key=True)
     job = models.ForeignKey(Job, models.CASCADE, related_name="evaluations")
     trigger = models.CharField(max_length=16, choices=Trigger)
     status = models.CharField(max_length=16, choices=Status)

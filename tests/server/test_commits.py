@@ -8,11 +8,12 @@ from django.db import IntegrityError, connection, connections, transaction
 from django.test.utils import CaptureQueriesContext
 
 from scheduling import actions
-from scheduling.actions import Submission, allocations, hints, warm
+from scheduling.actions import Submission, allocations, hints, sharing, warm
 from scheduling.actions.change import changing
 from scheduling.models import Allocation, Evaluation, Job, JobVersion, with_prefix
 from tests.server.invariants import contents
 from tests.server.site import ADMIN, job, node
+from tests.support.processes import wait_for
 
 PORT = 'network {\nport "http" { static = 80 }\n}'
 
@@ -78,6 +79,43 @@ def test_concurrent_submits_never_share_a_port(site, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(submit, [job(f"web-{n}", group=PORT) for n in range(12)]))
     assert sorted(site.spread(None).values()) == [1] * 5
+
+
+def submit_together(requests):
+    """Hold the requests until all are waiting, and return each one's answer or error."""
+
+    def submit(request):
+        submission, key = request
+        try:
+            return actions.submit_jobs(ADMIN, [submission], idempotency_key=key)[0]
+        except actions.Conflict as refusal:
+            return refusal
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(requests)) as pool:
+        with sharing._leading:
+            answers = pool.map(submit, requests)
+            wait_for(lambda: len(sharing._waiting) == len(requests))
+        return list(answers)
+
+
+def test_requests_that_arrive_together_share_a_commit(site):
+    answers = submit_together([(Submission(job(name)), "") for name in "abc"])
+    assert [answer.job for answer in answers] == ["a", "b", "c"]
+    assert len({answer.modify_index for answer in answers}) == 1
+    answers = submit_together([(Submission(job("a", count=count)), "") for count in (2, 3)])
+    assert len({answer.modify_index for answer in answers}) == 2
+
+
+def test_a_refusal_or_a_repeat_in_a_shared_commit_affects_no_other_request(site):
+    site.join(node("n"))
+    web, stale = Submission(job("web")), Submission(job("api"), check_index=7)
+    accepted, refused = submit_together([(web, ""), (stale, "")])
+    assert (accepted.job, type(refused)) == ("web", actions.Conflict)
+    first, again = submit_together([(Submission(job("db")), "key")] * 2)
+    assert first == again
+    assert sorted(job.name for job in Job.objects.all()) == ["db", "web"]
 
 
 def test_a_batch_takes_the_same_few_queries_however_large(site, monkeypatch):

@@ -91,6 +91,28 @@ def test_a_bad_version_is_reverted(site, fault):
     assert images == ["good"] * 3
 
 
+def test_a_change_in_place_restarts_nothing_and_is_judged_again(site):
+    site.join(node("n"))
+    site.run(web("a", "auto_revert = true"))
+    running = site.allocations("web")
+    site.submit(web("a", "auto_revert = true", priority=60))
+    assert (starting(site), site.job("web").rollout.status) == (running, "running")
+    site.tell(running[:1], "running", healthy=False)
+    site.settle()
+    assert (site.allocations("web"), site.job("web").priority) == (running, 50)
+    assert site.job("web").rollout.status == "successful"
+
+
+def test_an_automatic_revert_keeps_the_count_of_an_earlier_scale(site):
+    site.join(node("n"))
+    site.run(web("a"))
+    actions.scale_job(ADMIN, WEB, "main", 5)
+    site.submit(web("bad", "auto_revert = true", count=5))
+    actions.fail_rollout(ADMIN, WEB)
+    site.settle()
+    assert len(site.allocations("web")) == 5
+
+
 def test_a_stopped_version_is_not_revived_by_an_automatic_revert(site):
     site.join(node("n"))
     site.run(web("retired"))
