@@ -696,7 +696,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** @description End this browser's session. */
+        /** @description End this browser's session. A token is left as it is. */
         post: operations["postLogout"];
         delete?: never;
         options?: never;
@@ -1917,9 +1917,12 @@ export interface components {
             /** @default 1 */
             scale: number;
         };
-        /** MapShare */
+        /**
+         * MapShare
+         * @description `card` is a position in its node's `cards` if the same message has them, or else an id.
+         */
         MapShare: [
-            string,
+            number | string,
             boolean,
             number,
             number
@@ -2344,6 +2347,7 @@ export interface components {
          * @description A custom resource, or a model of device. The amounts are in words, with their units.
          *
          *     `type` is a declaration's, or "device". An enum is never used up, so it has only `options`.
+         *     What is on a node that takes no new work, or on an unhealthy card, is not `free`.
          */
         ResourceSummary: {
             name: string;
@@ -2750,7 +2754,9 @@ export interface components {
         };
         /**
          * WhatIfRequest
-         * @description `add` is a cluster file, and `copies` adds that many nodes like an existing one.
+         * @description `add` is a cluster file of new nodes, cluster-wide resources or scheduler settings.
+         *
+         *     `copies` adds that many nodes like an existing one.
          */
         WhatIfRequest: {
             /** @default  */

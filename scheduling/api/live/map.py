@@ -41,7 +41,7 @@ def packed_map() -> bytes:
         epoch, revision = _Packed.of
         if epoch != now.epoch or revision != now.revision:
             whole = whole_map()
-            _Packed.content = gzip.compress(msgspec.json.encode(whole), compresslevel=1, mtime=0)
+            _Packed.content = gzip.compress(msgspec.json.encode(whole), compresslevel=6, mtime=0)
             _Packed.of = now.epoch, whole.revision
         return _Packed.content
 
