@@ -9,6 +9,8 @@ RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \
 WORKDIR /src
 COPY . .
 RUN UV_PROJECT_ENVIRONMENT=/opt/bayplan uv sync --frozen --no-dev --no-editable --compile-bytecode
+# The HCL parser keeps its tables beside its code, where the image's user cannot write them.
+RUN /opt/bayplan/bin/python -c "from hcl2.parser import parser; parser()"
 
 FROM python:3.13-slim-bookworm
 RUN useradd --create-home bayplan

@@ -71,6 +71,14 @@ def test_nothing_is_overwritten_by_mistake(sandbox, backup, tmp_path):
     assert state(sandbox) == before
 
 
+def test_a_backup_is_sealed_with_the_newest_key(sandbox, backup, tmp_path):
+    old_key = (sandbox.data_dir / "secret-key").read_text()
+    new = sandbox.env | {"BAYPLAN_SECRET_KEY": "the new key"}
+    manage(new | {"BAYPLAN_OLD_SECRET_KEYS": old_key}, "backup", tmp_path / "resealed")
+    elsewhere = new | {"BAYPLAN_DATA_DIR": str(tmp_path / "data")}
+    assert manage(elsewhere, "restore", tmp_path / "resealed").startswith("Restored")
+
+
 def test_ids_from_after_the_backup_are_not_given_again(sandbox, backup, tmp_path):
     def submit(server):
         return server.http.post("/api/jobs", json=job("lost")).raise_for_status().json()
