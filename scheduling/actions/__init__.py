@@ -39,7 +39,7 @@ from scheduling.actions.losses import (
     release_lost,
     remove_nodes,
 )
-from scheduling.actions.moves import move_allocations, plan_moves
+from scheduling.actions.moves import move_allocations, plan_moves, propose_moves
 from scheduling.actions.nodes import (
     Imported,
     Joining,
@@ -105,6 +105,7 @@ __all__ = [
     "position",
     "progress_of",
     "promote_rollout",
+    "propose_moves",
     "queue",
     "register_nodes",
     "rehearsal",

@@ -3,15 +3,31 @@
 from collections.abc import Mapping
 
 from accounts.actors import SYSTEM, Actor
+from cluster.problems import InvalidInput, Problem, did_you_mean
 from scheduling.actions import allocations
 from scheduling.actions.change import Change, changing, draft
 from scheduling.actions.commit import prepare
 from scheduling.actions.errors import Conflict
 from scheduling.actions.versions import Submitted
-from scheduling.engine import rehearse
+from scheduling.engine import rebalance, rehearse
+from scheduling.engine.rebalancing import Goal, Proposal
 from scheduling.engine.result import Plan
 from scheduling.engine.state import NodeStatus, Phase
+from scheduling.jobspec.spec import JobKey, JobSpec
 from scheduling.models import Evaluation, Job
+
+
+def propose_moves(goal: Goal, *, pool: str = "", max_moves: int = 10) -> Proposal:
+    change = draft()
+    pools = {node.spec.pool for node in change.snapshot.nodes.values()}
+    if pool and pool not in pools:
+        raise InvalidInput(Problem(f'no node is in the pool "{pool}"{did_you_mean(pool, pools)}'))
+
+    def job_of(key: JobKey) -> JobSpec | None:
+        job = change.jobs_named([key]).get(key)
+        return None if job is None or job.stopped else job.current.spec
+
+    return rebalance(change.snapshot, job_of, goal, pool=pool, max_moves=max_moves)
 
 
 def plan_moves(moves: Mapping[int, str]) -> list[Plan]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from cluster.value import Value
-from scheduling.actions import allocations, topics
+from scheduling.actions import allocations, reads, topics
 from scheduling.actions.change import draft
 from scheduling.actions.commit import prepare
 from scheduling.engine import Snapshot, rehearse
 from scheduling.engine.result import Plan
+
+QUEUE_REHEARSED = 500  # From its front.
 
 
 class NodesPlan(Value, frozen=True):
@@ -25,15 +27,11 @@ def rehearsal(scratch: Snapshot, nodes: Iterable[str] = (), *, queue: bool = Tru
     present = allocations.live_on(real, (name for name in nodes if name in real.nodes))
     jobs = set(allocations.jobs_of(change, present))
     if queue:
-        jobs.update(change.jobs_awaiting([topics.CAPACITY, topics.EVERY_NODE]))
+        jobs.update(change.jobs_awaiting([topics.EVERY_NODE]))
+        jobs.update(change.jobs(reads.queue().values_list("id", flat=True)[:QUEUE_REHEARSED]))
     ordered = sorted(
         (job for job in jobs if not job.ended_at),
-        key=lambda job: (
-            job.type in ("system", "sysbatch"),
-            -job.priority,
-            job.waiting_since or change.now,
-            job.id,
-        ),
+        key=lambda job: (-job.priority, job.waiting_since or change.now, job.id),
     )
     plans = rehearse(scratch, [prepare(change, job) for job in ordered])
     return [

@@ -18,7 +18,7 @@ class Schedule(Value, frozen=True, omit_defaults=True):
 
 def begin(spec: JobSpec, now: datetime) -> Schedule:
     periodic = spec.periodic
-    if not periodic or not periodic.enabled or spec.after:
+    if not periodic or spec.after or spec.parameterized:  # A dispatch inherits the schedule.
         return Schedule(now)
     if not periodic.repeat:
         return Schedule(now, jobspec.next_launch(periodic, now, now))

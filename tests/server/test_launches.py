@@ -128,6 +128,23 @@ def test_a_missing_parent_or_a_cycle_is_refused(site):
         site.submit(chronos("a", parents=["b"]))
 
 
+def test_a_parameterized_periodic_job_launches_only_from_its_dispatches(site):
+    top = 'parameterized {}\nperiodic { crons = ["@hourly"] }'
+    site.submit(job("poll", type="batch", top=top))
+    dispatched = actions.dispatch_job(ADMIN, key("poll")).job
+    site.wait(hours=1)
+    assert [len(children(name)) for name in ("poll", dispatched)] == [1, 1]
+    assert site.job("poll").due_at is None
+
+
+def test_a_disabled_chronos_child_does_not_run(site):
+    site.join(node("n"))
+    site.submit(chronos("load", schedule="R//PT1H"))
+    site.submit(chronos("index", parents=["load"], disabled=True))
+    finish(site, "load")
+    assert children("index") == []
+
+
 def test_dispatches_spread_as_one_job(site):
     site.join(node("n", count=4, cpu=4000))
     spread = 'spread { attribute = "${node.unique.name}" }'

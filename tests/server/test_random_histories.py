@@ -2,15 +2,15 @@
 
 import os
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from random import Random
 
 import pytest
+from django.utils import timezone
 
 from cluster.models import Node
 from cluster.nodespec import NodeForm
 from cluster.nodespec.spec import SchedulerSpec
-from cluster.problems import InvalidInput
 from cluster.resources.declaration import Declaration
 from scheduling import actions, engine
 from scheduling.actions import NodeEdit, Submission, warm
@@ -107,18 +107,26 @@ class History:
         self.site.stop(self.pick(JOBS), purge=self.pick([False, True]))
 
     def scale(self):
-        actions.scale_job(ADMIN, key(self.pick(JOBS)), "main", self.pick(range(5)))
+        name = self.pick(name for name, type in JOBS.items() if not type.startswith("sys"))
+        actions.scale_job(ADMIN, key(name), "main", self.pick(range(5)))
 
     def steer_rollout(self):
-        act = self.pick([actions.promote_rollout, actions.fail_rollout, actions.pause_rollout])
-        act(ADMIN, key(self.pick(JOBS)))
+        resume = partial(actions.pause_rollout, paused=False)
+        act = self.pick(
+            [actions.promote_rollout, actions.fail_rollout, actions.pause_rollout, resume]
+        )
+        for each in Job.objects.filter(ended_at=None).order_by("id"):
+            with suppress(actions.Conflict, actions.NotFound):
+                act(ADMIN, each.key)
 
     def join(self):
         self.site.join(node(self.pick(NODES), self.pick(HARDWARE), cpu=self.pick([1000, 2000])))
 
     def edit(self):
-        slots = Declaration(type="range", begin="1", end=self.pick("123"))
-        actions.edit_nodes(ADMIN, [NodeEdit(self.pick(NODES), NodeForm(resources={"slot": slots}))])
+        slots = Declaration(type="range", begin=1, end=self.pick([1, 2, 3]))
+        edits = [NodeEdit(self.pick(NODES), NodeForm(resources={"slot": slots}))]
+        actions.plan_node_edits(edits)
+        actions.edit_nodes(ADMIN, edits)
 
     def configure(self):
         actions.set_scheduler(ADMIN, SchedulerSpec(preemption=self.pick([False, True])))
@@ -127,11 +135,15 @@ class History:
         actions.set_resources(ADMIN, {"matlab": licences, "floating": addresses})
 
     def drain(self):
-        actions.drain_nodes(ADMIN, [self.pick(NODES)], deadline_s=self.pick([0, 300, None]))
+        names, keep = [self.pick(NODES)], self.pick([False, True])
+        actions.plan_drain(names, keep_system_jobs=keep)
+        actions.drain_nodes(
+            ADMIN, names, deadline_s=self.pick([0, 300, None]), keep_system_jobs=keep
+        )
 
     def reopen(self):
-        actions.cancel_drain(ADMIN, [self.pick(NODES)])
         actions.mark_returned([self.pick(NODES)])
+        actions.cancel_drain(ADMIN, [self.pick(NODES)])
 
     def lose(self):
         actions.mark_lost([self.pick(NODES)])
@@ -167,7 +179,7 @@ class History:
         usual = [self.join, self.end, self.wait, self.settle] * 2
         rare = [self.stop, self.scale, self.steer_rollout, self.edit, self.configure, self.drain]
         rare += [self.lose, self.give_up, self.move, self.dispatch]
-        with suppress(actions.Conflict, actions.NotFound, InvalidInput):
+        with suppress(actions.Conflict, actions.NotFound):
             self.pick(common + usual + rare)()
 
 
@@ -175,6 +187,7 @@ def check_nothing_is_left_to_do():
     """No job waits for what it could have now, and each that waits says why."""
     assert not Evaluation.objects.filter(status__in=["pending", "failed"]).exists()
     assert not Allocation.objects.filter(phase="stopping").exists()
+    assert not Job.objects.filter(due_at__lte=timezone.now()).exists()
     snapshot = actions.view().snapshot
     for each in Job.objects.filter(ended_at=None, schedule=None):
         plan = engine.plan(snapshot, actions.spec_to_plan(each), actions.progress_of(each))
