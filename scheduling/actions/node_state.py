@@ -9,6 +9,7 @@ from scheduling.actions.settling import settle
 from scheduling.actions.warm import engine_node
 from scheduling.engine import Snapshot, conflicts
 from scheduling.engine.state import Allocation, NodeStatus, Phase
+from scheduling.jobspec.spec import JobType
 from scheduling.lifecycle import outcomes, strikes
 from scheduling.models import Evaluation, bulk
 
@@ -43,7 +44,9 @@ def refresh(change: Change, nodes: Collection[Node]) -> None:
 def after_endings(change: Change, ended: Collection[Allocation]) -> None:
     """Let the jobs and the nodes of allocations that have ended move on."""
     for job in allocations.jobs_of(change, ended):
-        if job.deferred:
+        # A system job that has left its last node must say why it runs nowhere.
+        nowhere = job.type == JobType.SYSTEM and not allocations.live_of(change.snapshot, job.key)
+        if job.deferred or (nowhere and not job.stopped):
             change.evaluate(job, Trigger.PROGRESS)
         settle(change, job)
 

@@ -5,17 +5,17 @@ from cluster.nodespec import NodeForm, read_cluster
 from cluster.nodespec.spec import ForeignAllocation, SchedulerSpec
 from cluster.problems import InvalidInput
 from cluster.resources.booking import Booking
-from cluster.resources.declaration import Declaration
+from cluster.resources.declaration import Declaration, ResourceType
 from scheduling import actions
 from scheduling.actions import NodeEdit, warm
 from tests.server.site import ADMIN, job, node
 
 SPREAD = 'spread { attribute = "${node.unique.id}" }'
-LICENCE = {"matlab": Declaration(type="scalar", amount="1")}
+LICENCE = {"matlab": Declaration(type=ResourceType.SCALAR, amount="1")}
 
 
 def addresses(end):
-    pool = Declaration(type="ip-range", begin="10.0.0.1", end=f"10.0.0.{end}")
+    pool = Declaration(type=ResourceType.IP_RANGE, begin="10.0.0.1", end=f"10.0.0.{end}")
     return NodeForm(resources={"ip": pool})
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from cluster.nodespec.spec import SchedulerSpec
-from cluster.resources.declaration import Declaration
+from cluster.resources.declaration import Declaration, ResourceType
 from scheduling import actions, engine
 from scheduling.actions import Submission
 from scheduling.models import Job
@@ -119,7 +119,7 @@ def test_a_stream_of_small_jobs_does_not_starve_a_large_one(site):
 
 def test_freeing_a_resource_plans_only_jobs_that_could_use_it(site, planned):
     site.join(node("n", GPUS))
-    actions.set_resources(ADMIN, {"matlab": Declaration(type="scalar", amount="1")})
+    actions.set_resources(ADMIN, {"matlab": Declaration(type=ResourceType.SCALAR, amount="1")})
     site.run(job("model", type="batch", ask="matlab = 1"))
     site.run(job("train", type="batch", ask=GPU * 2))
     site.run(job("wants-licence", type="batch", ask="matlab = 1"))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from cluster.models import Node
 from cluster.nodespec import NodeForm
 from cluster.nodespec.spec import SchedulerSpec
-from cluster.resources.declaration import Declaration
+from cluster.resources.declaration import Declaration, ResourceType
 from scheduling import actions, engine
 from scheduling.actions import NodeEdit, Submission, warm
 from scheduling.models import Allocation, Evaluation, Job
@@ -123,15 +123,17 @@ class History:
         self.site.join(node(self.pick(NODES), self.pick(HARDWARE), cpu=self.pick([1000, 2000])))
 
     def edit(self):
-        slots = Declaration(type="range", begin=1, end=self.pick([1, 2, 3]))
+        slots = Declaration(type=ResourceType.RANGE, begin=1, end=self.pick([1, 2, 3]))
         edits = [NodeEdit(self.pick(NODES), NodeForm(resources={"slot": slots}))]
         actions.plan_node_edits(edits)
         actions.edit_nodes(ADMIN, edits)
 
     def configure(self):
         actions.set_scheduler(ADMIN, SchedulerSpec(preemption=self.pick([False, True])))
-        licences = Declaration(type="scalar", amount=self.pick("23"))
-        addresses = Declaration(type="ip-range", begin="10.0.0.1", end=f"10.0.0.{self.pick('23')}")
+        licences = Declaration(type=ResourceType.SCALAR, amount=self.pick("23"))
+        addresses = Declaration(
+            type=ResourceType.IP_RANGE, begin="10.0.0.1", end=f"10.0.0.{self.pick('23')}"
+        )
         actions.set_resources(ADMIN, {"matlab": licences, "floating": addresses})
 
     def drain(self):
