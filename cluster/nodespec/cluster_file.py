@@ -99,6 +99,7 @@ def _model(record: Record, config: ClientConfig, cores: int | None, address: str
         id=record.get("id", ""),
         lacks=tuple(map(Feature, record.get("lacks", ()))),
         caveats=tuple(record.get("caveats", ())),
+        eligible=record.get("eligible", True),
     )
 
 

@@ -38,6 +38,7 @@ class NodeSpec(Value, frozen=True):
     lacks: tuple[Feature, ...] = ()
     caveats: tuple[str, ...] = ()  # Limits that it cannot enforce. A plan repeats them.
     id: str = ""  # `${node.unique.id}`, where that is not the name.
+    eligible: bool = True  # False while its executor gives it no new work, as in a Nomad drain.
 
 
 class Algorithm(StrEnum):

@@ -172,6 +172,7 @@ NODE = Schema(
     Attr("id", TEXT),
     Attr("lacks", list_of(one_of(*Feature))),
     Attr("caveats", TEXTS),
+    Attr("eligible", BOOL),
     Attr("default_attributes", BOOL),
     Nested("allocation", _ALLOCATION, many=True),
     labels=("name",),
