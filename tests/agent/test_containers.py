@@ -1,18 +1,24 @@
 """docker and podman, against a real Podman."""
 
 import json
+import os
+from pathlib import Path
 
 import httpx
 import pytest
 
 from cluster.agent.protocol import BoundPort, HealthRule
 from cluster.nodespec.spec import HostVolume
+from cluster.resources.booking import HeldCard
 from cluster.taskspec import Check, Restart, Template, VolumeMount
 from tests.agent.conftest import CONFIG
+from tests.agent.fake_nvml import set_cards
 from tests.agent.harness import kinds, running_agent, task, variables
 from tests.agent.podman import IMAGE
 from tests.agent.registry import running_registry
 from tests.support.processes import free_port, wait_for
+
+ZEROS = {"type": "c", "major": 1, "minor": 5}
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +145,67 @@ def test_a_link_left_by_a_container_is_not_mounted_on_its_restart(agent):
     config, restart = {"volumes": ["local/dir:/mnt"]}, Restart(attempts=1, delay_s=0)
     work = agent.run(container(script, config=config, restart=restart), privileged=False)
     assert '"local/dir" leads out of the task\'s folder' in agent.ended(work).message
+
+
+@pytest.fixture
+def cdi(root):
+    """Two made-up cards in the place where NVIDIA's toolkit describes real ones."""
+    devices = [
+        {"name": id, "containerEdits": {"deviceNodes": [{"path": f"/dev/{id}"} | ZEROS]}}
+        for id in ("GPU-a", "GPU-b")
+    ]
+    file = Path(f"/var/run/cdi/bayplan-test-{os.getpid()}.json")
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(
+        json.dumps({"cdiVersion": "0.3.0", "kind": "nvidia.com/gpu", "devices": devices})
+    )
+    yield
+    file.unlink()
+
+
+def test_podman_gives_a_container_its_card_and_all_else_as_usual(tmp_path, podman, cdi):
+    script = """
+        echo $NVIDIA_VISIBLE_DEVICES /dev/GPU-*; id -u; pwd; hostname; ulimit -n; cat /etc/app
+        grep -E 'CapBnd|Cpus_allowed_list' /proc/self/status; grep db /etc/hosts
+        cat /etc/resolv.conf
+        for at in / /local /alloc /scratch; do touch $at/x 2>/dev/null && echo writes $at; done
+        echo ready; exec sleep 600
+    """
+    config = {
+        "network_mode": "bridge",
+        "ports": ["http"],
+        "hostname": "box",
+        "work_dir": "/local",
+        "extra_hosts": ["db:127.0.0.9"],
+        "dns_servers": ["127.0.0.8"],
+        "dns_search_domains": ["test"],
+        "volumes": ["local/app:/etc/app:ro"],
+        "mount": [{"type": "tmpfs", "target": "/scratch"}],
+        "cap_drop": ["chown"],
+        "ulimit": {"nofile": "512:1024", "nproc": 4096},
+        "shm_size": "32m",
+        "pids_limit": 99,
+    }
+    fields = {"user": "1234", "cores": (0,), "memory_max_mib": 400, "kill_timeout_s": 0}
+    fields["templates"] = (Template("local/app", "conf\n"),)
+    ports = (BoundPort("http", "127.0.0.1", free_port(), to=80),)
+    same = ["Memory", "MemorySwap", "MemoryReservation", "CpuShares", "ShmSize", "PidsLimit"]
+    same += ["PortBindings", "NetworkMode", "Privileged"]
+
+    def seen(*held):
+        work = agent.run(container(script, config=config, cards=held, **fields), ports=ports)
+        agent.running(work)
+        first, *rest = agent.printed(work, "ready").splitlines()
+        host = json.loads(podman.cli("inspect", "--latest"))[0]["HostConfig"]
+        agent.cancel(work)
+        agent.ended(work)
+        return first, (rest, {key: host[key] for key in same}, host["LogConfig"]["Size"])
+
+    set_cards(cards := tmp_path / "cards.json", {"id": "GPU-a"}, {"id": "GPU-b"})
+    env = {"FAKE_CARDS": str(cards), "FAKE_DEVICES": str(tmp_path)}
+    entry = "tests.agent.fake_nvml"
+    with running_agent(tmp_path, entry=entry, podman=podman.socket, env=env) as agent:
+        none, usual = seen()
+        own, with_card = seen(HeldCard("GPU-b", "gpu", "main", True, 24576, 1000))
+    assert (none, own) == ("void /dev/GPU-*", "GPU-b /dev/GPU-b")
+    assert with_card == usual

@@ -23,6 +23,7 @@ from cluster.agent.drivers.base import (
 )
 from cluster.agent.drivers.container_spec import container_spec, image_of
 from cluster.agent.drivers.engine import RETRY_S, STREAMS, Engine, EngineError
+from cluster.agent.drivers.libpod import CREATE, libpod_spec, needs_libpod
 from cluster.agent.environment import ISOLATED, Places
 from cluster.agent.folders import TaskFolder, save
 from cluster.agent.gpus import Gpus
@@ -95,9 +96,12 @@ class ContainerDriver:
         spec = await asyncio.to_thread(
             container_spec, launch, _options(launch), self._podman, self._gpus.files
         )
+        create = f"/containers/create?name={attempt.name}"
+        if self._podman and needs_libpod(spec):
+            create, spec = CREATE, libpod_spec(attempt.name, spec)
         save(attempt.records / "engine", bytes(engine.socket))
         try:
-            await engine.call("POST", f"/containers/create?name={attempt.name}", spec)
+            await engine.call("POST", create, spec)
             await engine.call("POST", f"/containers/{attempt.name}/start")
         except EngineError as error:
             # With no answer it may have started after all, and only the engine can tell.

@@ -10,7 +10,8 @@ from cluster.agent.options import ContainerOptions, HostDevice, capability, is_l
 from cluster.resources.units import MIB
 
 # What the engine keeps of a container's output, for the agent to copy.
-ENGINE_LOG = {"max-size": "20m", "max-file": "2"}
+ENGINE_LOG_BYTES = 20_000_000
+ENGINE_LOG = {"max-size": str(ENGINE_LOG_BYTES), "max-file": "2"}
 
 
 def container_spec(
