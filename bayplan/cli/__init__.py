@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from bayplan.cli import agent, alloc, export, job, job_status, node, simulate, up
+from bayplan.cli import agent, alloc, export, job, job_status, node, rebalance, replay, simulate, up
 from bayplan.cli.output import NotAllPlaced, say
 from cluster.problems import InvalidInput
 
@@ -24,10 +24,12 @@ app = typer.Typer(
 app.command()(up.up)
 app.command()(agent.agent)
 app.command()(simulate.simulate)
+app.command()(replay.replay)
 app.add_typer(job.app, name="job")
 app.add_typer(node.app, name="node")
 app.add_typer(alloc.app, name="alloc")
 app.command()(job_status.queue)
+app.command()(rebalance.rebalance)
 app.add_typer(export.app, name="cluster")
 app.command()(up.serve)
 app.command(

@@ -5,7 +5,16 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from accounts.permissions import IsViewer
-from scheduling.api.views import allocations, changes, cluster, jobs, nodes, planning, reference
+from scheduling.api.views import (
+    advice,
+    allocations,
+    changes,
+    cluster,
+    jobs,
+    nodes,
+    planning,
+    reference,
+)
 
 urlpatterns = [
     path("plan", planning.PlanView.as_view()),
@@ -15,6 +24,9 @@ urlpatterns = [
     path("parse", planning.ParseView.as_view()),
     path("draft", planning.DraftView.as_view()),
     path("why", planning.WhyView.as_view()),
+    path("suggest", advice.SuggestView.as_view()),
+    path("rebalance", advice.RebalanceView.as_view()),
+    path("rebalance/apply", advice.MoveView.as_view()),
     path("queue", jobs.QueueView.as_view()),
     path("jobs/<path:id>/-/versions", jobs.JobVersionsView.as_view()),
     path("jobs/<path:id>/-/diff", jobs.JobDiffView.as_view()),

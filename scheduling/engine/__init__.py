@@ -6,7 +6,9 @@ from scheduling.engine.demand import Demand
 from scheduling.engine.env import task_env
 from scheduling.engine.judging import judge
 from scheduling.engine.planner import Preview, commitment, plan, preview, reserve
+from scheduling.engine.rebalancing import rebalance
 from scheduling.engine.snapshot import Snapshot
+from scheduling.engine.suggestions import suggest
 
 __all__ = [
     "Applied",
@@ -21,8 +23,10 @@ __all__ = [
     "judge",
     "plan",
     "preview",
+    "rebalance",
     "rehearse",
     "reserve",
     "simulate",
+    "suggest",
     "task_env",
 ]

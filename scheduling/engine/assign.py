@@ -181,7 +181,9 @@ def _too_few_cards(
         message += f"; needs {need} of a card, and the largest gap is {gap}"
     held = [(card, load) for card, load in full if load.held_mib or load.held_thousandths]
     if held:
-        message += "; " + listed([_who(card, stock) for card, _ in held[:MAX_LISTED]], len(held))
+        message += "; " + listed(
+            [_who(card, stock) for card, _ in held[:MAX_LISTED]], len(held), "; "
+        )
     devices = stock.node.devices if stock.node else ()
     if unhealthy := [card.id for card in devices if not card.healthy]:
         message += f"; unhealthy: {listed(unhealthy)}"

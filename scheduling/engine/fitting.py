@@ -9,6 +9,7 @@ from scheduling.engine.asks import Ask
 from scheduling.engine.assign import Shortage, assign
 from scheduling.engine.cards import liking, usable
 from scheduling.engine.packing import Packing
+from scheduling.engine.room import Room
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Allocation, Phase
 from scheduling.engine.stock import Stock, staying
@@ -18,8 +19,9 @@ Grant = tuple[Booking, tuple[int, ...]]
 
 
 class NodeFit:
-    def __init__(self, snapshot: Snapshot, ask: Ask, packing: Packing) -> None:
-        self._snapshot, self._wants, self._packing = snapshot, ask.on_node, packing
+    def __init__(self, room: Room, packing: Packing) -> None:
+        self._snapshot, self._wants = room.snapshot, room.wants
+        self._room, self._packing = room, packing
         wants = self._wants
         self._is_plain = not (wants.items or wants.cards or wants.cpu_phases)
         self._plain: Grant = Booking(wants.amounts), ()
@@ -53,14 +55,14 @@ class NodeFit:
         return [] if isinstance(found, Booking) else found
 
     def candidates(
-        self, row: int, *, pack: bool = True, cards: Sequence[str] | None = None
+        self, row: int, *, pack: bool = False, cards: Sequence[str] | None = None
     ) -> list[list[int]]:
         """For each device request, the cards that it may use, best first. `cards` pins them."""
         fleet, rows = self._snapshot.fleet, slice(row, row + 1)
         found, first = [], 0
         for _, ask in self._wants.cards:
             on_node = fleet.cards_of(rows)
-            costs = self._packing.card_costs(ask, rows) if pack else -self._packing.free(rows)
+            costs = self._packing.card_costs(ask, rows) if pack else -self._room.free_of_cards(rows)
             order = np.lexsort((costs, -liking(fleet, ask)[on_node]))
             positions: list[int] = order[usable(fleet, ask)[on_node][order]].tolist()
             if cards is not None:

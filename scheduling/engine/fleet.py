@@ -92,6 +92,9 @@ class Fleet:
     def card_memory(self) -> Ints:
         return self.cards.numbers("memory", lambda card: card.memory_mib)
 
+    def per_card_mib(self) -> Floats:
+        return self.cards.derived("unit", lambda: 1 / np.maximum(self.card_memory(), 1))
+
     def cards_of(self, rows: slice) -> slice:
         return slice(self.card_start[rows.start], self.card_start[rows.stop])
 

@@ -1,38 +1,211 @@
-"""How `binpack` treats cards."""
+"""How `binpack` treats GPUs: it picks the node that loses the least room that work could use.
 
-from typing import Any
+Every term is in cards, and `docs/placement.md` explains each.
+"""
+
+import os
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cluster.resources.kinds import WHOLE_CARD
-from scheduling.engine.columns import Floats, Ints
-from scheduling.engine.demand import Demand
+from cluster.resources.kinds import CPU, MEMORY, WHOLE_CARD
+from scheduling.engine.cards import is_whole
+from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.outlook import STEPS, Outlook
 from scheduling.engine.room import Room
-from scheduling.engine.snapshot import MIB, THOUSANDTHS
 from scheduling.jobspec.spec import DeviceAsk
+
+# The weight of each term, beside a card that is certain to be wasted.
+_FIT = 0.001
+_CROWDING = 0.015
+_TEAM_ROOM = 0.02
+_TEAM_ROOM_SHORT_OF_CPU = float(os.environ.get("SHORT", 0.06))
+_TEAM_ROOM_WITHOUT_CARDS = float(
+    os.environ.get("TEAM", 0.2)
+)  # Such work gives nothing back for the room that it spoils.
+_SCARCE_MODEL = 0.2
+_DRAINING = 0.15
+_UNTOUCHED_NODE = 0.25
+_SETTLED_AFTER = 32  # Requests. Until then, little is known about how many cards the next wants.
+
+
+class _Nodes(NamedTuple):
+    """The GPU nodes in a run of rows."""
+
+    rows: Ints
+    owner: Ints  # (cards in the run,) a position in `rows`
+    gaps: Ints  # (cards in the run,) in STEPS; 0 for a device that is no GPU
+    cpu: Floats
+    memory: Floats
+
+    def total(self, of_cards: Any) -> Floats:
+        totals: Any = np.bincount(self.owner, of_cards, len(self.rows))
+        return totals[: len(self.rows)]  # type: ignore[no-any-return]
 
 
 class Packing:
-    def __init__(self, room: Room, demand: Demand) -> None:
-        self._room = room
+    """Cluster-wide figures are taken once, so they stay the same while one group is placed."""
+
+    def __init__(self, room: Room) -> None:
+        self._room, self._fleet = room, room.snapshot.fleet
+
+    def matters(self, fits: Mask, rows: slice) -> bool:
+        """Whether the choice is among GPU nodes, given which nodes have room."""
+        return bool(self._gpus[rows][fits].all())
 
     def adjusted(self, terms: dict[str, Any], rows: slice, extra: Ints) -> dict[str, Any]:
-        if not self._room.wants.cards:
-            return terms
-        fleet = self._room.snapshot.fleet
-        owners = fleet.card_node[fleet.cards_of(rows)] - rows.start
-        free = np.bincount(owners, self.free(rows), rows.stop - rows.start)
-        return terms | {"free cards": free / 8}
+        """Put the GPU terms beside `terms`, leaving its plain fit only to break ties."""
+        outlook, nodes = self._outlook, self._read(rows)
+        at = nodes.rows - rows.start
+        gap, model, lost, emptied = self._take_cards(nodes, rows)
+        usable, empty = nodes.total(outlook.usable[nodes.gaps]), nodes.total(nodes.gaps == STEPS)
+        cpu_need, memory_need = (_at(self._room.need(name, rows), at) for name in (CPU, MEMORY))
+        cpu, memory = nodes.cpu - extra * cpu_need, nodes.memory - extra * memory_need
+
+        stranded = _stranded(outlook, usable - lost, cpu - cpu_need, memory - memory_need)
+        stranded -= _stranded(outlook, usable, cpu, memory)
+        slots_lost = _team_slots(outlook, empty, cpu)
+        slots_lost -= _team_slots(outlook, empty - emptied, cpu - cpu_need)
+        found = {
+            "gap": gap,
+            "stranded": stranded,
+            "multi-GPU room": self._team_pressure @ slots_lost,
+            "model": model,
+            "emptiness": self._emptiness(nodes, empty, emptied),
+        }
+        columns = np.zeros((len(found), len(extra), rows.stop - rows.start))
+        for column, values in zip(columns, found.values(), strict=True):
+            column[:, at] = values
+        return terms | {"fit": terms["fit"] * _FIT} | dict(zip(found, columns, strict=True))
 
     def card_costs(self, ask: DeviceAsk, rows: slice) -> Floats:
-        return self.free(rows)
+        """For each card on these nodes, how bad it is to use it."""
+        gap, model, _ = self._card_terms(ask, self._gaps(rows), rows)
+        costs: Floats = gap + model + self._room.free_of_cards(rows) * 1e-6
+        return costs
 
-    def free(self, rows: slice) -> Floats:
-        """The share of each card on these nodes that is left."""
-        fleet, load = self._room.snapshot.fleet, self._room.snapshot.card_load
-        cards = fleet.cards_of(rows)
-        by_memory = load[MIB][cards] / np.maximum(fleet.card_memory()[cards], 1)
-        free: Floats = np.maximum(
-            0, 1 - np.maximum(load[THOUSANDTHS][cards] / WHOLE_CARD, by_memory)
+    def _emptiness(self, nodes: _Nodes, empty: Floats, emptied: Floats) -> Floats:
+        """Keeps work off the emptiest nodes, so that they become, or stay, whole."""
+        outlook, demand = self._outlook, self._room.snapshot.demand
+        cards = max(1, int(outlook.is_gpu.sum()))
+        held = cards - self._cluster.gaps.sum() / STEPS
+        # Nodes drain only if work ends. What was asked for and is not held shows how much does.
+        turnover = min(1.0, max(0.0, (outlook.cards_asked - held) / cards))
+        draining = _DRAINING * turnover * outlook.team_part.sum() * nodes.total(nodes.gaps) / STEPS
+        breaks_in = (empty == self._gpus[nodes.rows]) & (emptied > 0) & (emptied < empty)
+        doubt = _SETTLED_AFTER**2 / (_SETTLED_AFTER**2 + demand.total**2)
+        emptiness: Floats = draining + _UNTOUCHED_NODE * doubt * breaks_in
+        return emptiness
+
+    @property
+    def _gpus(self) -> Ints:
+        return self._fleet.nodes.numbers(
+            "gpus", lambda node: sum(card.type == "gpu" for card in node.spec.devices)
         )
-        return free
+
+    @cached_property
+    def _outlook(self) -> Outlook:
+        return Outlook.of(self._fleet, self._room.snapshot.demand)
+
+    @cached_property
+    def _cluster(self) -> _Nodes:
+        return self._read(self._fleet.everything)
+
+    @cached_property
+    def _gap_counts(self) -> Ints:
+        counts = np.bincount(self._cluster.gaps, minlength=STEPS + 1)
+        counts[STEPS] = 0
+        return counts
+
+    @cached_property
+    def _team_pressure(self) -> Floats:
+        """For each multi-GPU shape, the cards that it will want for each that it can still get."""
+        outlook, cluster = self._outlook, self._cluster
+        empty = cluster.total(cluster.gaps == STEPS)
+        slots = _team_slots(outlook, empty, cluster.cpu[np.newaxis])[0].sum(axis=1)
+        pressure: Floats = outlook.team_part[:, 0] * (cluster.gaps.sum() / STEPS) / (slots + 1)
+        if not self._room.wants.cards:
+            return pressure * _TEAM_ROOM_WITHOUT_CARDS
+        return pressure * (_TEAM_ROOM_SHORT_OF_CPU if self._is_short_of_cpu() else _TEAM_ROOM)
+
+    def _is_short_of_cpu(self) -> bool:
+        """Whether the GPU nodes' CPU is being taken faster than their cards."""
+        cluster = self._cluster
+        cpu_left = cluster.cpu.sum() / max(1, self._fleet.capacity(CPU)[cluster.rows].sum())
+        return bool(cpu_left * self._outlook.is_gpu.sum() < cluster.gaps.sum() / STEPS)
+
+    @cached_property
+    def _class_pressure(self) -> Floats:
+        """For each class of cards, how much the work that has no other choice will want it."""
+        outlook = self._outlook
+        usable = np.bincount(outlook.card_class, outlook.usable[self._cluster.gaps])
+        pressure: Floats = outlook.kind_part * usable.sum() / (outlook.suits @ usable + 1)
+        return _SCARCE_MODEL * pressure @ outlook.suits
+
+    def _gaps(self, rows: slice) -> Ints:
+        gaps = (self._room.free_of_cards(rows) * STEPS + 1e-6).astype(np.int64)
+        return gaps * self._outlook.is_gpu[self._fleet.cards_of(rows)]
+
+    def _read(self, rows: slice) -> _Nodes:
+        outlook, gaps = self._outlook, self._gaps(rows)
+        first, last = outlook.nodes.searchsorted((rows.start, rows.stop))
+        owner = np.maximum(outlook.card_owner[self._fleet.cards_of(rows)] - first, 0)
+        found = outlook.nodes[first:last]
+        cpu, memory = (self._room.free(n, rows)[found - rows.start] * 1.0 for n in (CPU, MEMORY))
+        return _Nodes(found, owner, gaps, cpu, memory)
+
+    def _card_terms(self, ask: DeviceAsk, gaps: Ints, rows: slice) -> tuple[Floats, Floats, Floats]:
+        """For each card: the waste added, the worth of its model, and the usable room lost."""
+        outlook, cards = self._outlook, self._fleet.cards_of(rows)
+        if is_whole(ask):
+            gap, lost = np.zeros(len(gaps)), outlook.usable[gaps]
+        else:
+            part = np.maximum(
+                ask.thousandths / WHOLE_CARD, ask.memory_mib * self._fleet.per_card_mib()[cards]
+            )
+            left = np.maximum(gaps - np.ceil(part * STEPS - 1e-6).astype(np.int64), 0)
+            # A gap is worth less the more of its size there are, since they compete for shares.
+            before = outlook.waste + _CROWDING * outlook.usable * self._gap_counts
+            gap = (before + _CROWDING * outlook.usable)[left] - before[gaps]
+            lost = outlook.usable[gaps] - outlook.usable[left]
+        return gap, lost * self._class_pressure[outlook.card_class[cards]], lost
+
+    def _take_cards(self, nodes: _Nodes, rows: slice) -> Floats:
+        """(4, nodes) `_card_terms` and the empty cards used, if each request takes its best."""
+        totals = np.zeros((4, len(nodes.rows)))
+        is_gpu = self._outlook.is_gpu[self._fleet.cards_of(rows)]
+        for _, ask in self._room.wants.cards:
+            roomy = np.flatnonzero(self._room.roomy_cards(ask, rows) & is_gpu)
+            gap, model, lost = self._card_terms(ask, nodes.gaps, rows)
+            costs, owners = (gap + model)[roomy], nodes.owner[roomy]
+            least = np.full(len(nodes.rows), np.inf)
+            np.minimum.at(least, owners, costs)
+            best = np.full(len(nodes.rows), -1)
+            chosen = roomy[costs == least[owners]]
+            best[nodes.owner[chosen]] = chosen
+            for total, values in zip(totals, (gap, model, lost, nodes.gaps == STEPS), strict=True):
+                total += values[best] * (ask.count * (best >= 0))
+        return totals
+
+
+def _stranded(outlook: Outlook, usable: Floats, cpu: Floats, memory: Floats) -> Floats:
+    """The usable cards that will stay idle for want of the CPU or memory that goes with them."""
+    fed = 2 * np.maximum(np.minimum(cpu / outlook.cpu_per_gpu, memory / outlook.memory_per_gpu), 0)
+    usable = np.maximum(usable, 0)
+    cubed = usable * usable * usable
+    stranded: Floats = usable * cubed / (cubed + fed * fed * fed + 1e-12)
+    return stranded
+
+
+def _team_slots(outlook: Outlook, empty: Floats, cpu: Floats) -> Floats:
+    """(depth, teams, nodes) the cards that each multi-GPU shape could still take."""
+    by_cpu = np.maximum(cpu, 0)[:, np.newaxis] / outlook.team_cpu
+    slots: Floats = np.minimum(by_cpu, empty / outlook.team_cards, out=by_cpu)
+    np.floor(slots, out=slots)
+    slots *= outlook.team_cards
+    return slots
+
+
+def _at(need: Any, positions: Ints) -> Any:
+    return need if isinstance(need, int) else need[positions]

@@ -61,8 +61,8 @@ class Placer:
             self.open &= self.reservation.passed
         self.room = Room(snapshot, ask)
         self.spreading = Spreading(self.room, job, group, eligibility)
-        self._packing = Packing(self.room, snapshot.demand)
-        self.fit = NodeFit(snapshot, ask, self._packing)
+        self._packing = Packing(self.room)
+        self.fit = NodeFit(self.room, self._packing)
         self.shared = SharedFit(snapshot, ask) if ask.shared.names else None
         self.blocked = reserved_resources(snapshot, job, ask.shared.names)
         self.refused: dict[int, list[Shortage]] = {}  # By the exact fit, after passing the quick.

@@ -46,6 +46,7 @@ class Ranking:
         # Which cards an instance takes is not known in advance, so there is no looking ahead.
         self._width, self._depth = (1, 1) if room.wants.cards else (_BLOCK_ROWS, _BLOCK_DEPTH)
         self._names: tuple[str, ...] = ()
+        self._packs_cards: bool | None = None
         self._first = self._score(slice(0, len(open_rows)), 1)
         self._keys: Ints = self._first.keys[0].copy()
         self._blocks: dict[int, _Block] = {}
@@ -84,10 +85,16 @@ class Ranking:
 
     def _score(self, rows: slice, depth: int) -> _Block:
         extra = np.arange(depth)[:, np.newaxis]
+        fits = (self._room.instances(rows) > extra) & self.open[rows]
+        if not fits.any():
+            return _Block(rows.start, np.full(fits.shape, keys.NO_ROOM), np.empty(0), {})
         instances = self._spreading.instances
         if self.algorithm is Algorithm.BINPACK:
-            siblings = instances if self._apart else None
-            terms = scores.binpack(self._room, self._packing, siblings, rows, extra)
+            terms = scores.binpack(self._room, instances if self._apart else None, rows, extra)
+            if self._packs_cards is None:
+                self._packs_cards = self._packing.matters(fits[0], rows)
+            if self._packs_cards:
+                terms = self._packing.adjusted(terms, rows, extra)
         else:
             terms = {"booked": scores.booked(self._room, rows, extra)}
         if self.algorithm is Algorithm.LEAST_INSTANCES:
@@ -103,5 +110,4 @@ class Ranking:
             ranks = keys.of_score(keys.SCORE_LIMIT * (1 - 2 / (1 + stacked[-1])))
         if self.algorithm is Algorithm.LEAST_INSTANCES:
             ranks += np.minimum(terms["instances"], keys.MAX_INSTANCES) * keys.INSTANCE
-        fits = (self._room.instances(rows) > extra) & self.open[rows]
         return _Block(rows.start, np.where(fits, ranks, keys.NO_ROOM), stacked, {})

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from cluster.resources.kinds import CPU
+from cluster.resources.kinds import CPU, WHOLE_CARD
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask
 from scheduling.engine.cards import has_room, usable
-from scheduling.engine.columns import Ints, Mask
+from scheduling.engine.columns import Floats, Ints, Mask
 from scheduling.engine.result import DEVICES
 from scheduling.engine.snapshot import MIB, THOUSANDTHS, Snapshot
 from scheduling.jobspec.spec import DeviceAsk
@@ -44,6 +44,16 @@ class Room:
             ask, fleet.card_memory()[cards], load[MIB][cards], load[THOUSANDTHS][cards]
         )
         return roomy & usable(fleet, ask)[cards]
+
+    def free_of_cards(self, rows: slice) -> Floats:
+        """The share that is left of each card on these nodes, by its scarcer measure."""
+        fleet, load = self.snapshot.fleet, self.snapshot.card_load
+        cards = fleet.cards_of(rows)
+        held = np.maximum(
+            load[THOUSANDTHS][cards] / WHOLE_CARD, load[MIB][cards] * fleet.per_card_mib()[cards]
+        )
+        free: Floats = np.maximum(1 - held, 0.0)
+        return free
 
     def instances(self, rows: slice) -> Ints:
         """How many more instances each node has room for. With cards, it counts only to one."""

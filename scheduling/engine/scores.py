@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from cluster.nodespec.spec import Algorithm, SchedulerSpec
-from cluster.resources.kinds import CPU, DISK, MEMORY, PORTS, WHOLE_CARD, Choice, is_built_in
+from cluster.resources.kinds import CPU, DISK, MEMORY, PORTS, Choice, is_built_in
 from scheduling.engine.columns import Floats, Ints, Mask
 from scheduling.engine.fleet import Fleet
-from scheduling.engine.packing import Packing
 from scheduling.engine.room import Room
-from scheduling.engine.snapshot import BURST, MIB, THOUSANDTHS
+from scheduling.engine.snapshot import BURST
 from scheduling.engine.state import Node
 
 # More than the other terms can add up to, so that other work fills every other node first.
@@ -41,9 +40,7 @@ def under_setting(fleet: Fleet, scheduler: SchedulerSpec, setting: str, value: o
     return scopes.where(test)
 
 
-def binpack(
-    room: Room, packing: Packing, siblings: Ints | None, rows: slice, extra: Ints
-) -> dict[str, Any]:
+def binpack(room: Room, siblings: Ints | None, rows: slice, extra: Ints) -> dict[str, Any]:
     fleet = room.snapshot.fleet
     terms: dict[str, Any] = {"fit": _left_over(room, rows, extra)}
     if siblings is not None:
@@ -58,7 +55,7 @@ def binpack(
     asked = sum(not is_built_in(name) for name in room.names)
     if fleet.nodes.derived("most custom", lambda: int(offered.max())) > asked:
         terms["unused resources"] = (offered[rows] > asked) * _UNUSED_RESOURCES
-    return packing.adjusted(terms, rows, extra)
+    return terms
 
 
 def booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
@@ -66,11 +63,13 @@ def booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
     fleet, used = room.snapshot.fleet, room.snapshot.used
     cpu = used[CPU][rows] + extra * room.need(CPU, rows)
     memory = used[MEMORY][rows] + used[BURST][rows] + extra * (room.need(MEMORY, rows) + room.burst)
-    shares = [cpu * fleet.per_unit(CPU)[rows], memory * fleet.per_unit(MEMORY)[rows]]
-    if room.wants.cards:
-        shares.append(_cards_booked(room, rows))
-    total: Floats = sum(shares[1:], shares[0]) / len(shares)
-    return total
+    share = share_of_node(fleet, cpu, memory, rows)
+    return (2 * share + _cards_booked(room, rows)) / 3 if room.wants.cards else share
+
+
+def share_of_node(fleet: Fleet, cpu_mhz: Any, memory_mib: Any, rows: slice = slice(None)) -> Floats:
+    total: Floats = cpu_mhz * fleet.per_unit(CPU)[rows] + memory_mib * fleet.per_unit(MEMORY)[rows]
+    return total / 2
 
 
 def _left_over(room: Room, rows: slice, extra: Ints) -> Floats:
@@ -87,11 +86,9 @@ def _left_over(room: Room, rows: slice, extra: Ints) -> Floats:
 
 
 def _cards_booked(room: Room, rows: slice) -> Floats:
-    fleet, load = room.snapshot.fleet, room.snapshot.card_load
-    cards = fleet.cards_of(rows)
-    by_memory = np.minimum(load[MIB][cards] / np.maximum(fleet.card_memory()[cards], 1), 1)
-    shares = np.maximum(load[THOUSANDTHS][cards] / WHOLE_CARD, by_memory)
-    totals = np.bincount(fleet.card_node[cards] - rows.start, shares, rows.stop - rows.start)
+    fleet = room.snapshot.fleet
+    owners = fleet.card_node[fleet.cards_of(rows)] - rows.start
+    totals = np.bincount(owners, 1 - room.free_of_cards(rows), rows.stop - rows.start)
     return totals / np.maximum(np.diff(fleet.card_start[rows.start : rows.stop + 1]), 1)
 
 

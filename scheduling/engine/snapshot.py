@@ -6,7 +6,7 @@ from typing import Self
 
 from cluster.nodespec.spec import ClusterSpec, SchedulerSpec
 from cluster.resources.booking import Booking, HeldCard
-from cluster.resources.kinds import WHOLE_CARD, Quantity, Resource, is_built_in
+from cluster.resources.kinds import CPU, DISK, MEMORY, WHOLE_CARD, Quantity, Resource, is_built_in
 from scheduling.engine.buckets import Buckets
 from scheduling.engine.columns import Tally
 from scheduling.engine.demand import Demand
@@ -18,6 +18,7 @@ BURST = "#burst"  # A column of `Snapshot.used`.
 MIB, THOUSANDTHS = "mib", "thousandths"  # The columns of `Snapshot.card_load`.
 _ALL_MEMORY = 2**40  # What a whole card counts as, so that no share fits beside it.
 _ID_BUCKET_BITS = 8
+_COMMON = {CPU, MEMORY, DISK}
 
 
 class Snapshot:
@@ -65,7 +66,7 @@ class Snapshot:
     def emptied(self) -> "Snapshot":
         """The same cluster with nothing running or reserved."""
         empty = copy(self)
-        empty.reservations = ()
+        empty.reservations, empty.demand = (), Demand()
         empty._clear()
         return empty
 
@@ -124,9 +125,13 @@ class Snapshot:
     def put_allocations(self, allocations: Iterable[Allocation]) -> None:
         for allocation in allocations:
             old = self.allocation(allocation.id)
-            if old is not None:
+            if old is None:
+                self.add(allocation)
+            elif _footprint(old) == _footprint(allocation):
+                self._file(allocation)
+            else:
                 self._drop(old)
-            self.add(allocation)
+                self.add(allocation)
 
     def remove_allocations(self, ids: Iterable[int]) -> None:
         for old in filter(None, map(self.allocation, ids)):
@@ -134,9 +139,12 @@ class Snapshot:
 
     def add(self, allocation: Allocation) -> None:
         """Put in an allocation that is known to be new."""
+        self._file(allocation)
+        self._count(allocation, 1)
+
+    def _file(self, allocation: Allocation) -> None:
         for buckets, key in self._filed_under(allocation):
             buckets.writable(key)[allocation.id] = allocation
-        self._count(allocation, 1)
 
     def _drop(self, allocation: Allocation) -> None:
         for buckets, key in self._filed_under(allocation):
@@ -193,6 +201,12 @@ def load_of(card: HeldCard) -> tuple[int, int]:
     return (_ALL_MEMORY, WHOLE_CARD) if card.whole else (card.memory_mib, card.thousandths)
 
 
+def _footprint(allocation: Allocation) -> tuple[object, ...]:
+    return allocation.node, allocation.phase, allocation.owner, allocation.booking
+
+
 def _custom_names(booking: Booking) -> Collection[str]:
-    names = booking.amounts.keys() | {held.resource for held in booking.items}
-    return [name for name in names if not is_built_in(name)]
+    names = booking.amounts.keys() - _COMMON
+    if booking.items:
+        names.update(held.resource for held in booking.items)
+    return [name for name in names if not is_built_in(name)] if names else ()

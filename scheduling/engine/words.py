@@ -5,11 +5,11 @@ from collections.abc import Sequence
 MAX_LISTED = 3
 
 
-def listed(names: Sequence[str], total: int | None = None) -> str:
+def listed(names: Sequence[str], total: int | None = None, separator: str = ", ") -> str:
     """Gives "a, b, c and 2 more". `total` is for when `names` holds only the first few."""
     shown = names[:MAX_LISTED]
     more = (len(names) if total is None else total) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+    return separator.join(shown) + (f" and {more:,} more" if more else "")
 
 
 def counted(number: int, noun: str) -> str:

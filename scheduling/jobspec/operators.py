@@ -57,8 +57,11 @@ def holds_for_device(left: str | None, operand: str, right: str | None) -> bool:
         has, wants = parse_amount(left), parse_amount(right)
     except ValueError:
         return operand not in ORDERINGS and holds(left, operand, right)
-    compare = ORDERINGS.get(operand, operator.eq if operand in EQUAL else operator.ne)
-    return has.dimension == wants.dimension and compare(has.value, wants.value)
+    if has.dimension != wants.dimension:
+        return False
+    if operand in ORDERINGS:
+        return ORDERINGS[operand](has.value, wants.value)
+    return (has.value == wants.value) == (operand in EQUAL)
 
 
 def check_value(operand: str, value: str) -> None:

@@ -185,3 +185,36 @@ def test_a_local_server_is_found_without_any_setting(server, monkeypatch):
     monkeypatch.delenv("BAYPLAN_TOKEN")
     monkeypatch.setenv("BAYPLAN_DATA_DIR", str(server.data_dir))
     assert bayplan("queue").status == 0
+
+
+def test_rebalancing_proposes_moves_and_then_makes_them(job, name, server):
+    def nodes_in_use():
+        found = server.http.get(f"/api/allocations?job={name}&live=true").json()["items"]
+        return Counter(allocation["node"] for allocation in found)
+
+    plain = JOB.replace("token = 1", "").replace('device "nvidia/gpu" {}', "")
+    job.write_text(plain.replace("POOL", name))
+    bayplan("node", "eligibility", "--disable", f"{name}-1")
+    assert bayplan("job", "run", "-var", "count=2", job).status == 0
+    bayplan("node", "eligibility", "--enable", f"{name}-1")
+
+    assert "Add --apply" in bayplan("rebalance", "--pool", name).out
+    assert nodes_in_use() == {f"{name}-0": 2}
+    moves = bayplan("rebalance", "--pool", name, "--apply", "--json").json["moves"]
+    assert [(move["node"], move["to"]) for move in moves] == [(f"{name}-0", f"{name}-1")]
+    wait_for(lambda: nodes_in_use() == {f"{name}-0": 1, f"{name}-1": 1})
+    assert "No move would help" in bayplan("rebalance", "--pool", name).out
+    assert "did you mean" in bayplan("rebalance", "--pool", name + "x").err
+
+
+def test_a_suggestion_fits_when_it_is_taken(job, server):
+    asked = {
+        "source": job.read_text(),
+        "files": {"image.txt": "app:1"},
+        "variables": {"count": "5"},
+    }
+    (suggestion,) = server.http.post("/api/suggest", json=asked).json()["items"]
+    assert (suggestion["text"], suggestion["edits"][0]["field"]) == ("fits with count 2", "count")
+    assert (
+        bayplan("job", "plan", "-var", f"count={suggestion['edits'][0]['value']}", job).status == 0
+    )

@@ -876,6 +876,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/rebalance": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Propose moves, with the figures before and after. Nothing changes. */
+        post: operations["postRebalance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/rebalance/apply": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Carry moves out, under each job's `migrate` limits. */
+        post: operations["postMove"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/resources": {
         parameters: {
             query?: never;
@@ -926,6 +960,23 @@ export interface paths {
         get: operations["schema_retrieve"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/suggest": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Smaller versions of a job that does not fit. Each was planned, and fits now. */
+        post: operations["postSuggest"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1467,6 +1518,18 @@ export interface components {
             deadline: string | null;
         };
         /**
+         * Edit
+         * @description One attribute to set. `device` is the position of a `device` block in its task.
+         */
+        Edit: {
+            group: string;
+            task: string;
+            field: string;
+            value: number | string;
+            /** @default null */
+            device: number | null;
+        };
+        /**
          * EditNodesRequest
          * @description `nodes` gives the `version` that each must still have, or null to skip that check.
          */
@@ -1600,6 +1663,14 @@ export interface components {
             restarts: boolean;
             sensitive: boolean;
         };
+        /** Figure */
+        Figure: {
+            label: string;
+            before: number;
+            after: number;
+            /** @default  */
+            unit: string;
+        };
         /**
          * FleetUsage
          * @description The latest figures of each node that has sent any lately, in columns of equal length.
@@ -1613,6 +1684,11 @@ export interface components {
             gpu_percent: (number | null)[];
             gpu_memory_mib: (number | null)[];
         };
+        /**
+         * Goal
+         * @enum {unknown}
+         */
+        Goal: "even" | "free_gpu_nodes";
         /** GroupEffect */
         GroupEffect: {
             namespace: string;
@@ -1933,6 +2009,25 @@ export interface components {
             /** @enum {unknown} */
             role: "admin" | "operator" | "viewer";
             sandbox: boolean;
+        };
+        /** Move */
+        Move: {
+            id: number;
+            job: string;
+            namespace: string;
+            group: string;
+            index: number;
+            node: string;
+            to: string;
+        };
+        /**
+         * MoveRequest
+         * @description The node that each allocation goes to, by the allocation's id.
+         */
+        MoveRequest: {
+            moves: {
+                [key: string]: string;
+            };
         };
         /** NewJoinToken */
         NewJoinToken: {
@@ -2295,6 +2390,24 @@ export interface components {
             /** @default [] */
             examples: string[];
         };
+        /** RebalanceReply */
+        RebalanceReply: {
+            moves: components["schemas"]["Move"][];
+            figures: components["schemas"]["Figure"][];
+            plans: components["schemas"]["Plan"][];
+        };
+        /**
+         * RebalanceRequest
+         * @description Without a `pool`, work may move between any nodes that its job allows.
+         */
+        RebalanceRequest: {
+            /** @default even */
+            goal?: components["schemas"]["Goal"];
+            /** @default  */
+            pool?: string;
+            /** @default 10 */
+            max_moves?: number;
+        };
         /** ReleaseReply */
         ReleaseReply: {
             released: number;
@@ -2589,6 +2702,15 @@ export interface components {
             algorithm?: components["schemas"]["Algorithm"] | null;
             /** @default null */
             check_index?: number | null;
+        };
+        /** SuggestReply */
+        SuggestReply: {
+            items: components["schemas"]["Suggestion"][];
+        };
+        /** Suggestion */
+        Suggestion: {
+            text: string;
+            edits: components["schemas"]["Edit"][];
         };
         /** TaskEvent */
         TaskEvent: {
@@ -5283,6 +5405,104 @@ export interface operations {
             };
         };
     };
+    postRebalance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RebalanceRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RebalanceReply"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConflictReply"];
+                };
+            };
+            /** @description The request was refused. */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description The request was refused. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    postMove: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["MoveRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BatchReply"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConflictReply"];
+                };
+            };
+            /** @description The request was refused. */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description The request was refused. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
     getResources: {
         parameters: {
             query?: never;
@@ -5382,6 +5602,47 @@ export interface operations {
                     "application/json": {
                         [key: string]: unknown;
                     };
+                };
+            };
+        };
+    };
+    postSuggest: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["JobInput"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SuggestReply"];
+                };
+            };
+            /** @description The request was refused. */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description The request was refused. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
                 };
             };
         };

@@ -1,0 +1,57 @@
+import msgspec
+
+from scheduling.engine import Demand
+from tests.engine.bench import Bench, block, card, cards_of, gpus, job, node, nodes_of
+
+
+def cards(name, count, **kind):
+    return gpus(*(f"{name}{i}" for i in range(count)), **kind)
+
+
+def teach(bench, *specs):
+    for spec in specs:
+        bench.snapshot.demand = bench.snapshot.demand.after(spec)
+
+
+def test_with_no_history_cards_are_taken_from_one_node():
+    bench = Bench(*(node(name, cards(name, 4), cores=32) for name in "ab"))
+    used = [nodes_of(bench.run(job(f"j{i}", cpu=8000, asks=card())))[0] for i in range(4)]
+    assert used == ["a"] * 4
+
+
+def test_a_share_leaves_the_gap_that_past_shares_can_use():
+    def chosen(usual):
+        bench = Bench(node("n", cards("g", 2)))
+        bench.run(job("x", asks=card(share=0.5, among="g0")))
+        bench.run(job("y", asks=card(share=0.3, among="g1")))
+        teach(bench, job(count=32, asks=card(share=usual)))
+        return cards_of(bench.plan(job(asks=card(share=0.2))).placed[0])
+
+    assert (chosen(0.5), chosen(0.7)) == (["g1"], ["g0"])
+
+
+def test_work_that_takes_any_card_leaves_the_model_that_others_insist_on():
+    bench = Bench(node("a", cards("a", 1, model="H100")), node("b", cards("b", 1)))
+    assert nodes_of(bench.plan(job(asks=card()))) == ["a"]
+    picky = card(body=block("constraint", attribute="${device.model}", value="H100"))
+    teach(bench, job(count=8, asks=picky))
+    assert nodes_of(bench.plan(job(asks=card()))) == ["b"]
+
+
+def test_other_work_leaves_the_cpu_that_free_cards_need():
+    bench = Bench(node("a", cards("a", 4), cores=8), node("b", cards("b", 1), cores=9))
+    teach(bench, job(count=8, cpu=5000, asks=card()))
+    assert nodes_of(bench.plan(job(cpu=10000))) == ["b"]
+
+
+def test_what_is_learned_is_bounded_and_survives_being_stored():
+    demand, spec = Demand(), job(asks=card(share=0.5))
+    group, task = spec.groups[0], spec.groups[0].tasks[0]
+    for mhz in range(1, 2000):
+        varied = msgspec.structs.replace(
+            task, resources=msgspec.structs.replace(task.resources, cpu_mhz=mhz)
+        )
+        groups = (msgspec.structs.replace(group, tasks=(varied,)),)
+        demand = demand.after(msgspec.structs.replace(spec, groups=groups))
+    assert len(demand.shapes) + len(demand.recent) <= 512 + 128
+    assert msgspec.json.decode(msgspec.json.encode(demand), type=Demand) == demand
