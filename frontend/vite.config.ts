@@ -1,10 +1,11 @@
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { defineConfig } from "vitest/config";
 import { compression } from "vite-plugin-compression2";
 
 export default defineConfig({
   base: "/static/frontend/",
   plugins: [react(), compression({ algorithms: ["gzip"] })], // The server sends the .gz beside a file.
+  test: { setupFiles: ["core-js/actual/map/group-by"] }, // Browsers have it, and Node.js 20 does not.
   build: {
     outDir: "static/frontend",
     manifest: "manifest.json", // Django's view reads the entry's files from it.

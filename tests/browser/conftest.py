@@ -1,5 +1,6 @@
 import pytest
 
+from tests.browser.fleet import Pool
 from tests.support.servers import running_up
 
 
@@ -23,3 +24,10 @@ def visit(new_page, request):
         return page
 
     return open_tab
+
+
+@pytest.fixture
+def pool(demo):
+    pool = Pool(demo)
+    yield pool
+    pool.remove()

@@ -8,7 +8,7 @@ import { useCluster } from "../live/live";
 import { Hint } from "../ui/Page";
 import { logOut, THEMES } from "./AccountMenu";
 import { jobPath, mapPath, nodePath } from "./links";
-import { SECTIONS } from "./sections";
+import { useSections } from "./sections";
 import styles from "./shell.module.css";
 
 const MOST_MATCHES = 6;
@@ -64,6 +64,7 @@ function Commands({ query }: { query: string }) {
 
 function useCommands(query: string): Command[] {
   const navigate = useNavigate();
+  const sections = useSections();
   const { setColorScheme } = useMantineColorScheme({ keepTransitions: true });
   const nodes = useCluster()?.nodes ?? [];
   const jobs = api.useQuery(
@@ -76,7 +77,7 @@ function useCommands(query: string): Command[] {
   const matches = (text: string) => text.toLowerCase().includes(query.toLowerCase());
 
   const fixed = [
-    ...SECTIONS.map(({ label, icon, key, to }) => ({ label, icon, hint: `g ${key}`, run: go(to) })),
+    ...sections.map(({ label, icon, key, to }) => ({ label, icon, hint: `g ${key}`, run: go(to) })),
     ...THEMES.map(({ label, icon, scheme }) => ({
       label,
       icon,

@@ -8,12 +8,13 @@ import { Tag } from "../ui/Tag";
 import { AccountMenu } from "./AccountMenu";
 import { ConnectionBanner, ConnectionTag } from "./Connection";
 import { Palette } from "./Palette";
-import { SECTIONS } from "./sections";
+import { useSections } from "./sections";
 import { useMe } from "./session";
 import styles from "./shell.module.css";
 
 export function Shell() {
   const { sandbox } = useMe();
+  const sections = useSections();
   const [menuOpen, menu] = useDisclosure();
   const modifier = useOs() === "macos" ? "⌘" : "Ctrl";
   useGoToKeys();
@@ -44,16 +45,20 @@ export function Shell() {
           </Tag>
         )}
         <nav className={styles.nav} aria-label="Main" data-open={menuOpen}>
-          {SECTIONS.map(({ label, to, icon: Icon }) => (
+          {sections.map(({ label, to, icon: Icon }) => (
             <NavLink key={to} to={to} end={to === "/"} className={styles.link} onClick={menu.close}>
               <Icon size={15} />
               {label}
             </NavLink>
           ))}
         </nav>
-        <UnstyledButton className={styles.jump} onClick={spotlight.open} aria-label="Jump to">
+        <UnstyledButton
+          className={styles.jump}
+          onClick={spotlight.open}
+          aria-label={`Jump to ${modifier} K`}
+        >
           <Search size={14} />
-          <span>Jump to</span>
+          <span>Jump to </span>
           <Kbd size="xs">{modifier} K</Kbd>
         </UnstyledButton>
         <ConnectionTag />
@@ -73,10 +78,11 @@ const TYPING = "input, textarea, select, [contenteditable], [role=dialog]";
 /** "g" and then a section's key goes to it. */
 function useGoToKeys() {
   const navigate = useNavigate();
+  const sections = useSections();
   const previous = useRef("");
   useWindowEvent("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
     const plain = !(ctrlKey || metaKey || altKey || (target as Element).closest(TYPING));
-    const section = SECTIONS.find((each) => each.key === key);
+    const section = sections.find((each) => each.key === key);
     if (plain && previous.current === "g" && section) navigate(section.to);
     previous.current = plain ? key : "";
   });

@@ -40,21 +40,24 @@ export function nodesOf({ nodes }: { nodes: Schemas["MapNodes"] }): NodeFacts[] 
   });
 }
 
-export function allocationsOf({ allocations, groups }: Schemas["ClusterMap"]): Allocation[] {
+export function allocationsOf({ allocations, groups, nodes }: Schemas["ClusterMap"]): Allocation[] {
+  const cardsOn = new Map(nodes.name.map((name, row) => [name, nodes.cards[row]]));
   return allocations.id.map((id, row) => {
     const cell = reader(allocations, row);
     const { namespace, job, family, group, amounts, foreign } = groups[
       cell("group")
     ] as Schemas["MapGroup"];
+    const [node, index, state] = [cell("node"), cell("index"), cell("state")];
     const cards = (cell("cards") as Tuples["MapShare"][]).map(
       ([card, whole, memoryMib, thousandths]) => ({
-        card,
+        // A card of a node that is in the same message comes as its position there.
+        card: typeof card === "string" ? card : String(cardsOn.get(node)?.[card]?.[0]),
         whole,
         memoryMib,
         thousandths,
       }),
     );
-    const [node, index, state] = [cell("node"), cell("index"), cell("state")];
+
     return { id, node, namespace, job, family, group, index, state, foreign, amounts, cards };
   });
 }

@@ -1,5 +1,5 @@
 import { CloseButton, Group } from "@mantine/core";
-import { JobLink, NodeLink } from "../app/links";
+import { AllocationLink, LogsLink, NodeLink } from "../app/links";
 import { type Allocation, type ClusterNode, nameOf, type Usage } from "../live/model";
 import { NodeMeters } from "../live/NodeMeters";
 import { showAsks, type Units } from "../live/resources";
@@ -60,8 +60,14 @@ export function Inspector({ node, units, usage, onClose }: Props) {
   );
 }
 
-/** Work that something else placed has no job page to link to. */
+/** Work that something else placed has no page to link to. */
 export function AllocationName({ allocation }: { allocation: Allocation }) {
   const name = nameOf(allocation);
-  return allocation.foreign ? <span>{name}</span> : <JobLink {...allocation}>{name}</JobLink>;
+  if (allocation.foreign) return <span>{name}</span>;
+  return (
+    <Group component="span" gap={4} wrap="nowrap">
+      <AllocationLink id={allocation.id}>{name}</AllocationLink>
+      <LogsLink id={allocation.id} name={name} />
+    </Group>
+  );
 }

@@ -26,7 +26,7 @@ export const Legend = memo(function Legend({ nodes, colouring, measured, onPickJ
       {measured && (
         <span>
           <span className={styles.measured} />
-          in use
+          measured use
         </span>
       )}
       {colouring.by === "job"

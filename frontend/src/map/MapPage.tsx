@@ -93,7 +93,9 @@ function Fleet({ cluster }: { cluster: Cluster }) {
           <Legend
             nodes={nodes}
             colouring={colouring}
-            measured={usage.nodes.size > 0 && colouring.by === "job"}
+            measured={
+              usage.nodes.size > 0 && colouring.by === "job" && nodes.length <= MOST_NODES_BY_JOB
+            }
             onPickJob={(job) => setQuery(term("job", job))}
           />
         )}

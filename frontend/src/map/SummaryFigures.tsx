@@ -74,9 +74,7 @@ function LargestFit({ nodes, onSelect }: Omit<Props, "usage">) {
             </Hint>
           </div>
         ))}
-        {others.length === 0 && (
-          <Hint>One instance, with whole GPUs, on a node that takes work</Hint>
-        )}
+        {others.length === 0 && <Hint>As one instance, on a node that takes work</Hint>}
       </div>
     </Figure>
   );

@@ -6,8 +6,9 @@ import { LEVELS, type Level } from "./levels";
 
 const MARGIN = 12;
 export const HEADING_HEIGHT = 28;
-const HEADING_WIDTH = 170; // The least that a heading needs.
+const HEADING_WIDTH = 140; // The least that a heading needs.
 const GROUP_GAP = 12;
+const MOST_BLOCK_ROWS = 6;
 /** The map is painted in bands of this height, and only near the window. */
 export const BAND_HEIGHT = 384;
 
@@ -43,7 +44,7 @@ export function layOut(groups: readonly NodeGroup[], level: Level, width: number
   const columns = Math.max(1, Math.floor(room / (level.width + gap)));
   const step = level.stretches ? Math.floor(room / columns) : level.width + gap;
   const leastColumns = Math.ceil(HEADING_WIDTH / step);
-  const columnsBetween = step < HEADING_WIDTH ? Math.ceil(GROUP_GAP / step) : 0;
+  const columnsBetween = gap < GROUP_GAP ? Math.ceil(GROUP_GAP / step) : 0;
   const layout: Layout = { level, width, height: 0, tiles: [], bands: [] };
   const bandAt = (index: number) => {
     while (layout.bands.length <= index) layout.bands.push({ tiles: [], headings: [] });
@@ -53,7 +54,9 @@ export function layOut(groups: readonly NodeGroup[], level: Level, width: number
   let shelfTop = MARGIN / 2;
   let column = 0;
   for (const group of groups) {
-    const span = Math.min(columns, Math.max(leastColumns, group.nodes.length));
+    // Dots of a small group form a block, which wastes less room than a line under a heading.
+    const isBlock = !level.stretches && group.nodes.length <= MOST_BLOCK_ROWS * leastColumns;
+    const span = Math.min(columns, Math.max(leastColumns, isBlock ? 0 : group.nodes.length));
     if (column + span > columns) [column, shelfTop] = [0, layout.height + GROUP_GAP - gap / 2];
     const x = MARGIN + column * step;
     const heading = { group, x, y: shelfTop, width: span * step - gap, height: HEADING_HEIGHT };
@@ -84,9 +87,12 @@ export const bandOf = (y: number) => Math.floor(y / BAND_HEIGHT);
 /** The index of the most detailed level at which the nodes need little or no panning. */
 export function fittingLevel(groups: readonly NodeGroup[], width: number, height: number): number {
   const nodes = groups.reduce((sum, group) => sum + group.nodes.length, 0);
+  // When not even the smallest dots fit, there is no point in making them that small.
+  const least = layOut(groups, LEVELS[0] as Level, width).height;
+  const limit = (level: Level) => (least > height ? 1.5 * least : height * level.screens);
   const fits = (level: Level) =>
-    nodes * level.width ** 2 * 0.3 < width * height * level.screens && // Spares a hopeless layout.
-    layOut(groups, level, width).height <= height * level.screens;
+    nodes * level.width ** 2 * 0.3 < width * limit(level) && // Spares a hopeless layout.
+    layOut(groups, level, width).height <= limit(level);
   return Math.max(0, LEVELS.findLastIndex(fits));
 }
 

@@ -29,7 +29,7 @@ function tiles(width: number, height: number, gap: number, screens: number): Lev
 function cards(width: number, listed: number, screens: number): Level {
   return {
     width,
-    gap: 10,
+    gap: 12,
     stretches: true,
     screens,
     height: (node) => cardHeight(node, listed),

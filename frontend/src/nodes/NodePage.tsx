@@ -59,6 +59,7 @@ function KnownNode({ cluster: { units }, node }: { cluster: Cluster; node: Clust
     },
     {
       title: "State",
+      minor: true,
       width: 100,
       sortBy: ({ state }) => state,
       cell: ({ state }) => (

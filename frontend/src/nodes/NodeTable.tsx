@@ -30,6 +30,7 @@ interface Props {
 const text = (title: string, width: number | undefined, of: (node: ClusterNode) => string) => ({
   title,
   width,
+  minor: true,
   sortBy: of,
   cell: (node: ClusterNode) => <span title={of(node)}>{of(node)}</span>,
 });

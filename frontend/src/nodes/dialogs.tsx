@@ -80,7 +80,8 @@ export function RemoveDialog({ nodes, onClose, onRemoved }: Props & { onRemoved(
       onRemoved();
     },
   });
-  const request = remove.isPending ? undefined : { nodes, force, dry_run: true };
+  const request =
+    remove.isPending || remove.isSuccess ? undefined : { nodes, force, dry_run: true };
   const preview = usePreview("remove nodes", request, (body, signal) =>
     http.POST("/api/fleet/remove", { body, signal }),
   );

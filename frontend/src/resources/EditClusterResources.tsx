@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { api, http, refreshQueries, type Schemas } from "../api/client";
-import { usePreview } from "../api/usePreview";
+import { LONG_PAUSE_MS, usePreview } from "../api/usePreview";
 import { allows, Effect } from "../plan/Effect";
 import { Callout } from "../ui/Callout";
 import { Changes } from "../ui/Changes";
@@ -33,6 +33,7 @@ export function EditClusterResources({ cluster, onClose }: Props) {
     "cluster resources",
     ready && !sent ? { resources, dry_run: true } : undefined,
     (body, signal) => http.PUT("/api/cluster/resources", { body, signal }),
+    LONG_PAUSE_MS,
   );
 
   function onSuccess() {

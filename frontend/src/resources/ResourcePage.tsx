@@ -3,7 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link, useParams } from "react-router";
 import { api, type Schemas } from "../api/client";
-import { JobLink, mapPath, NodeLink } from "../app/links";
+import { AllocationLink, JobLink, mapPath, NodeLink } from "../app/links";
 import { useMay } from "../app/session";
 import { GPU, nameOf } from "../live/model";
 import { term } from "../map/search";
@@ -16,7 +16,7 @@ import { Pager } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
 import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
-import { EditButton, kindOf, scopeOf } from "./ResourcesPage";
+import { EditButton, kindOf, modelOf, scopeOf } from "./ResourcesPage";
 
 type Detail = Schemas["ResourceDetail"];
 
@@ -31,7 +31,7 @@ const HOLDERS: Column<Schemas["Holder"]>[] = [
   {
     title: "Allocation",
     sortBy: nameOf,
-    cell: (holder) => <JobLink {...holder}>{nameOf(holder)}</JobLink>,
+    cell: (holder) => <AllocationLink id={holder.allocation}>{nameOf(holder)}</AllocationLink>,
   },
   {
     title: "Node",
@@ -56,8 +56,8 @@ const WAITERS: Column<Schemas["Waiter"]>[] = [
 
 function onMap({ name, type }: Detail): string {
   if (type !== "device") return mapPath({ q: term("has", name), colour: `booked:${name}` });
-  const model = name.split("/").slice(2).join("/");
-  return mapPath({ q: term("gpu", model), colour: `booked:${GPU}` });
+
+  return mapPath({ q: term("gpu", modelOf(name)), colour: `booked:${GPU}` });
 }
 
 export function ResourcePage() {
@@ -82,7 +82,7 @@ export function ResourcePage() {
       );
   return (
     <Page
-      title={name}
+      title={data?.type === "device" ? modelOf(name) : name}
       parent={{ label: "Resources", to: "/resources" }}
       beside={data && <Hint>{`${kindOf(data)} · ${scopeOf(data)}`}</Hint>}
       actions={actions}

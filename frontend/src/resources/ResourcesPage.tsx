@@ -15,35 +15,50 @@ import { EditClusterResources } from "./EditClusterResources";
 
 type Resource = Schemas["ResourceSummary"];
 
-export const kindOf = ({ type }: Resource) =>
-  (TYPE_LABELS as Record<string, string>)[type] ?? "Device";
+/** A device is named "vendor/type/model". */
+export const modelOf = (name: string) => name.split("/").slice(2).join("/");
+export const kindOf = ({ name, type }: Resource) =>
+  (TYPE_LABELS as Record<string, string>)[type] ?? name.split("/", 2).join("/");
 export const scopeOf = ({ cluster_wide, nodes }: Resource) =>
   cluster_wide ? "Whole cluster" : count(nodes, "node");
 
 const COLUMNS: Column<Resource>[] = [
   {
     title: "Name",
-    width: 280,
     sortBy: ({ name }) => name,
-    cell: ({ name, secret }) => (
+    cell: ({ name, type, secret }) => (
       <>
-        <Link to={`/resources/${encodeURIComponent(name)}`}>{name}</Link>{" "}
+        {" "}
+        <Link to={`/resources/${encodeURIComponent(name)}`} title={name}>
+          {type === "device" ? modelOf(name) : name}
+        </Link>{" "}
         {secret && <Tag icon={Lock}>secret</Tag>}
       </>
     ),
   },
-  { title: "Kind", width: 125, sortBy: kindOf, cell: kindOf },
-  { title: "Offered by", width: 115, sortBy: ({ nodes }) => nodes, cell: scopeOf },
-  { title: "Total", cell: ({ type, total, options }) => (type === "enum" ? some(options) : total) },
-  { title: "Free", cell: ({ type, free }) => (type === "enum" ? "never used up" : free) },
+  { title: "Kind", minor: true, width: 125, sortBy: kindOf, cell: kindOf },
+  { title: "Offered by", minor: true, width: 115, sortBy: ({ nodes }) => nodes, cell: scopeOf },
+  {
+    title: "Total",
+    minor: true,
+    width: 150,
+    cell: ({ type, total, options }) => (type === "enum" ? some(options) : total),
+  },
+  {
+    title: "Free",
+    width: 130,
+    cell: ({ type, free }) => (type === "enum" ? "never used up" : free),
+  },
   {
     title: "Booked",
+    minor: true,
     sortBy: ({ booked_fraction }) => booked_fraction,
     cell: ({ name, type, booked_fraction }) =>
       type !== "enum" && <Meter label={name} total={1} booked={booked_fraction} />,
   },
   {
     title: "Holders",
+    minor: true,
     width: 80,
     sortBy: (each) => each.holder_count,
     cell: (each) => number(each.holder_count),

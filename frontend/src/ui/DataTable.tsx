@@ -1,4 +1,5 @@
 import { UnstyledButton } from "@mantine/core";
+import { useMediaQuery } from "@mantine/hooks";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
@@ -13,6 +14,8 @@ export interface Column<Row> {
   /** Shown in place of the title. */
   header?: ReactNode;
   width?: number;
+  /** Left out on a phone. */
+  minor?: boolean;
   cell(row: Row): ReactNode;
   sortBy?(row: Row): string | number;
 }
@@ -36,15 +39,9 @@ interface Order {
 
 /** A sortable table of one-line rows. Only the rows in view are rendered. */
 export function DataTable<Row>(props: Props<Row>) {
-  const {
-    label,
-    rows,
-    columns,
-    rowKey,
-    empty,
-    fill,
-    maxHeight = fill ? undefined : "70dvh",
-  } = props;
+  const { label, rows, rowKey, empty, fill, maxHeight = fill ? undefined : "70dvh" } = props;
+  const onPhone = useMediaQuery("(max-width: 36em)", false, { getInitialValueInEffect: false });
+  const columns = props.columns.filter(({ minor }) => !(minor && onPhone));
   const scroller = useRef<HTMLElement>(null);
   const [order, setOrder] = useState<Order>();
   const sortBy = columns.find(({ title }) => title === order?.title)?.sortBy;

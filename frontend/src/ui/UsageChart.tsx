@@ -114,7 +114,7 @@ function optionsOf(
       {
         ...axis,
         size: 22,
-        space: 90,
+        space: 64,
         grid: { show: false },
         values: (_, ticks) => ticks.map((tick) => clock.format(tick * 1000)),
       },

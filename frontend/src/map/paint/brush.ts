@@ -6,6 +6,7 @@ import {
   type ClusterNode,
   fractionOfCard,
   type Usage,
+  usedOf,
 } from "../../live/model";
 import type { Units } from "../../live/resources";
 import { jobColour } from "../../theme/jobColour";
@@ -115,8 +116,8 @@ export class Brush {
     return colouring.by === "job" ? jobColour(allocation.family) : palette.booked;
   }
 
-  /** One segment for each allocation's part of a resource. */
-  bar(node: ClusterNode, resource: string, { x, y, width, height }: Box): void {
+  /** One segment for each allocation's part of a resource, over a line for its measured use. */
+  bar(node: ClusterNode, resource: string, { x, y, width, height }: Box, lineHeight: number): void {
     this.fill(this.scene.palette.track, x, y, width, height);
     const scale = width / Math.max(node.capacity[resource] ?? 0, node.booked[resource] ?? 0, 1e-9);
     let booked = 0;
@@ -129,6 +130,9 @@ export class Brush {
       const gap = length > 3 && left + length < width ? 1 : 0;
       this.fill(this.colourOf(allocation), x + left, y, length - gap, height);
     }
+    const used = usedOf(node, resource, this.scene.usage) ?? 0;
+    const length = Math.min(width, Math.round(used * scale));
+    this.fill(this.scene.palette.muted, x, y + height + 1, length, lineHeight);
   }
 
   /** One card, divided among those who hold it. Each is named where there is room. */

@@ -1,14 +1,6 @@
 /** The large levels: a card with figures, named GPU holders and, at the largest, allocations. */
 
-import {
-  type Allocation,
-  type ClusterNode,
-  CPU,
-  GPU,
-  MEMORY,
-  nameOf,
-  usedOf,
-} from "../../live/model";
+import { type Allocation, type ClusterNode, CPU, GPU, MEMORY, nameOf } from "../../live/model";
 import { labelOf, showAsks, shownResources, showPart } from "../../live/resources";
 import { count, percent } from "../../ui/format";
 import { levelOf } from "../colouring";
@@ -91,7 +83,7 @@ function paintHeader(brush: Brush, node: ClusterNode, { x, y, width }: Box): voi
 }
 
 function paintResource(brush: Brush, node: ClusterNode, name: string, box: Box, wide: boolean) {
-  const { palette, usage, units } = brush.scene;
+  const { palette, units } = brush.scene;
   const total = node.capacity[name] ?? 0;
   const booked = node.booked[name] ?? 0;
   const [labelWidth, figureWidth] = wide ? [68, 104] : [50, 36];
@@ -101,9 +93,7 @@ function paintResource(brush: Brush, node: ClusterNode, name: string, box: Box, 
   brush.text(figure, box.x + box.width, middle, { align: "right", maxWidth: figureWidth - 4 });
   const width = box.width - labelWidth - figureWidth;
   const bar = { x: box.x + labelWidth, y: middle - 5, width, height: 9 };
-  brush.bar(node, name, bar);
-  const used = usedOf(node, name, usage);
-  if (used !== undefined && total) underline(brush, bar, used / total);
+  brush.bar(node, name, bar, 2);
 }
 
 function paintCards(brush: Brush, node: ClusterNode, box: Box): void {
@@ -111,12 +101,6 @@ function paintCards(brush: Brush, node: ClusterNode, box: Box): void {
   const perRow = Math.max(Math.min(length, CARDS_PER_ROW), Math.ceil(length / MOST_CARD_ROWS));
   const boxes = cells(box, length, Math.max(2, perRow), 3, 6);
   for (const [index, card] of node.cards.entries()) brush.card(node, card, boxes[index] as Box);
-}
-
-/** Measured use is a thin line under what is booked. */
-function underline(brush: Brush, { x, y, width, height }: Box, fraction: number): void {
-  const length = Math.round(Math.min(1, fraction) * width);
-  brush.fill(brush.scene.palette.muted, x, y + height + 1, length, 2);
 }
 
 function paintList(brush: Brush, node: ClusterNode, box: Box, detailed: boolean): void {

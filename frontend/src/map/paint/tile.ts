@@ -76,11 +76,11 @@ export function paintTile(brush: Brush, tile: Tile): void {
 
   const bottom = tile.y + tile.height - pad;
   const cardsHeight = node.cards.length > 0 ? Math.round((bottom - y) * 0.42) : 0;
-  const bars = { x, y, width, height: bottom - y - (cardsHeight && cardsHeight + 3) };
+  const bars = { x, y, width, height: bottom - y - (cardsHeight && cardsHeight + 4) };
   if (colouring.by === "job") {
-    const [cpu, memory] = cells(bars, 2, 1, 2) as [Box, Box];
-    brush.bar(node, CPU, cpu);
-    brush.bar(node, MEMORY, memory);
+    const [cpu, memory] = cells(bars, 2, 1, named ? 3 : 2) as [Box, Box];
+    brush.bar(node, CPU, cpu, named ? 1 : 0);
+    brush.bar(node, MEMORY, memory, named ? 1 : 0);
   } else if (level !== undefined) {
     brush.fill(palette.track, x, y, width, bars.height);
     brush.fill(heatOf(palette, level), x, y, Math.ceil(Math.min(1, level) * width), bars.height);

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { api, http, refreshQueries, type Schemas } from "../../api/client";
-import { usePreview } from "../../api/usePreview";
+import { LONG_PAUSE_MS, usePreview } from "../../api/usePreview";
 import { allows, Effect } from "../../plan/Effect";
 import { Callout } from "../../ui/Callout";
 import { Changes } from "../../ui/Changes";
@@ -40,6 +40,7 @@ export function EditNodes({ title, versions, form, onClose }: Props) {
     "edit nodes",
     change && !sent ? { ...change, nodes: unchecked, dry_run: true } : undefined,
     (body, signal) => http.PATCH("/api/nodes", { body, signal }),
+    LONG_PAUSE_MS,
   );
 
   function onSuccess() {

@@ -89,7 +89,7 @@ export function NodeFields({ base, draft, many, onChange }: Props) {
       <Tabs defaultValue="Resources">
         <Tabs.List>
           {Object.keys(tabs).map((name) => (
-            <Tabs.Tab key={name} value={name} px="xs">
+            <Tabs.Tab key={name} value={name} px={{ base: 6, xs: "sm" }}>
               {name}
             </Tabs.Tab>
           ))}
