@@ -16,6 +16,12 @@ function page<Name extends string>(
 
 const pages = [
   page("/", "MapPage", () => import("../map/MapPage")),
+  page("/planner", "PlannerPage", () => import("../planner/PlannerPage")),
+  page("/jobs", "JobsPage", () => import("../jobs/JobsPage")),
+  page("/jobs/:id", "JobPage", () => import("../jobs/JobPage")),
+  page("/allocations/:id", "AllocationPage", () => import("../jobs/AllocationPage")),
+  page("/what-if", "WhatIfPage", () => import("../whatif/WhatIfPage")),
+  page("/what-if/rebalance", "RebalancePage", () => import("../whatif/RebalancePage")),
   page("/nodes", "NodesPage", () => import("../nodes/NodesPage")),
   page("/nodes/:name", "NodePage", () => import("../nodes/NodePage")),
   page("/resources", "ResourcesPage", () => import("../resources/ResourcesPage")),

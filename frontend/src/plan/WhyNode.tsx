@@ -1,4 +1,4 @@
-import { Stack } from "@mantine/core";
+import { Box, Stack } from "@mantine/core";
 import type { Schemas } from "../api/client";
 import { Callout } from "../ui/Callout";
 import { Facts } from "../ui/Facts";
@@ -28,7 +28,7 @@ function Verdict({ verdict, plan }: { verdict: Schemas["NodeVerdict"]; plan?: Sc
   if (here[0]) {
     return (
       <Callout tone="good" title={`Chosen for ${count(here.length, "instance")} of ${group}`}>
-        Its score by {here[0].algorithm}, where lower is better:
+        Its {here[0].algorithm} score. Lower is better.
         <Terms score={here[0].score} />
       </Callout>
     );
@@ -40,7 +40,7 @@ function Verdict({ verdict, plan }: { verdict: Schemas["NodeVerdict"]; plan?: Sc
     ofGroup.length > 0 ? `Has room for ${group}, but others rank higher` : `Has room for ${group}`;
   return (
     <Callout title={title}>
-      It is number {number(rank ?? 0)} among the nodes that fit. Lower is better:
+      It is number {number(rank ?? 0)} among the nodes that fit. Lower is better.
       <Terms score={score} />
     </Callout>
   );
@@ -48,5 +48,9 @@ function Verdict({ verdict, plan }: { verdict: Schemas["NodeVerdict"]; plan?: Sc
 
 function Terms({ score }: { score: Record<string, number> }) {
   const terms = Object.entries(score).map(([term, value]) => [words(term), decimal(value)]);
-  return <Facts of={Object.fromEntries(terms)} />;
+  return (
+    <Box mt={6} fz="xs">
+      <Facts of={Object.fromEntries(terms)} />
+    </Box>
+  );
 }

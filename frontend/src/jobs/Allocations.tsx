@@ -1,0 +1,89 @@
+import { Group, SegmentedControl } from "@mantine/core";
+import { useState } from "react";
+import { api, type Schemas } from "../api/client";
+import { AllocationLink, LogsLink, NodeLink } from "../app/links";
+import { useCluster } from "../live/live";
+import { showAsks, type Units } from "../live/resources";
+import { type Column, DataTable } from "../ui/DataTable";
+import { count, number } from "../ui/format";
+import { Panel } from "../ui/Page";
+import { Empty, Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
+import type { Job } from "./key";
+import { AllocationTags } from "./tags";
+import { PAGED, usePage } from "./usePage";
+
+type Allocation = Schemas["AllocationSummary"];
+
+function detailOf(allocation: Allocation, units: Units): string {
+  const { cards, message, stop_reason, phase } = allocation;
+  const asks = [cards.length > 0 && count(cards.length, "card"), showAsks(allocation, units)];
+  return (phase !== "wanted" && (stop_reason || message)) || asks.filter(Boolean).join(" · ");
+}
+
+function columnsFor(units: Units): Column<Allocation>[] {
+  return [
+    {
+      title: "Instance",
+      width: 170,
+      cell: ({ id, group, index }) => (
+        <Group gap={4} wrap="nowrap">
+          <LogsLink id={id} name={`${group}[${index}]`} />
+          <AllocationLink id={id}>{`${group}[${index}]`}</AllocationLink>
+        </Group>
+      ),
+    },
+    { title: "Status", width: 170, cell: (each) => <AllocationTags allocation={each} /> },
+    { title: "Node", width: 140, cell: ({ node }) => <NodeLink name={node} /> },
+    {
+      title: "Details",
+      cell: (each) => <span title={detailOf(each, units)}>{detailOf(each, units)}</span>,
+    },
+    { title: "Version", width: 76, cell: ({ version }) => version },
+    { title: "Placed", width: 110, cell: ({ created_at }) => <Time at={created_at} /> },
+  ];
+}
+
+export function Allocations({ job }: { job: Job }) {
+  const { id, namespace, type, status, counts } = job;
+  // What has ended matters once it is the job's result, or when something went wrong.
+  const isOver = type.endsWith("batch") || ["stopped", "failed"].includes(status) || counts.failed;
+  const [picked, setPicked] = useState<string>();
+  const shown = picked ?? (isOver ? "All" : "Current");
+  const page = usePage(shown);
+  const filter = { job: id, namespace, live: shown === "Current" || undefined };
+  const query = api.useQuery(
+    "get",
+    "/api/allocations",
+    { params: { query: { ...filter, ...page.query } } },
+    PAGED,
+  );
+  const units = useCluster()?.units ?? {};
+  const total = query.data?.total;
+  const actions = (
+    <>
+      {page.pager(total)}
+      <SegmentedControl
+        aria-label="Which"
+        data={["Current", "All"]}
+        value={shown}
+        onChange={setPicked}
+      />
+    </>
+  );
+  return (
+    <Panel title="Allocations" hint={total ? number(total) : ""} actions={actions} flush>
+      <Loaded query={query} what="the allocations">
+        {({ items }) => (
+          <DataTable
+            label="Allocations"
+            rows={items}
+            columns={columnsFor(units)}
+            rowKey={(each) => each.id}
+            empty={<Empty title="Nothing of it is on a node" />}
+          />
+        )}
+      </Loaded>
+    </Panel>
+  );
+}
