@@ -26,6 +26,7 @@ from cluster.resources.units import MAX_THOUSANDTHS, UNITS, parse_amount
 from cluster.value import Value
 from scheduling.engine.fleet import core_mhz
 from scheduling.engine.snapshot import Snapshot
+from scheduling.engine.state import Node
 from scheduling.jobspec.spec import DeviceAsk, Group, Network, Task
 
 MAX_ITEMS = 4096  # In one request. Each is written into the task's environment.
@@ -82,6 +83,7 @@ class Ask(Value, frozen=True):
     shared: Wants = Wants()  # Cluster-wide.
     kinds: dict[str, str] = {}  # The custom resources that the node must offer: see `kind_of`.
     options: tuple[tuple[str, str], ...] = ()  # (choice, option) that the node must offer.
+    maybe_secret: tuple[tuple[str, bool], ...] = ()  # (items, whether they are cluster-wide)
     memory_max_mib: int = 0  # The largest of any task.
     burst_mib: int = 0
     problems: tuple[str, ...] = ()  # Requests that no node could ever meet.
@@ -134,6 +136,7 @@ def resolve(snapshot: Snapshot, group: Group) -> Ask:
         ),
         kinds=custom.kinds,
         options=tuple(custom.options),
+        maybe_secret=tuple(custom.maybe_secret),
         memory_max_mib=max((limit.memory_max_mib for limit in limits), default=0),
         burst_mib=min(sum(max(0, r.memory_max_mib - r.memory_mib) for r in limits), _HUGE),
         problems=tuple(custom.problems),
@@ -182,6 +185,7 @@ class _CustomAsks:
         self.amounts: dict[str, dict[str, int]] = {task.name: {} for task in group.tasks}
         self.items: list[ItemAsk] = []
         self.options: list[tuple[str, str]] = []
+        self.maybe_secret: list[tuple[str, bool]] = []
         self.kinds: dict[str, str] = {}
         self.problems: list[str] = []
         for task in group.tasks:
@@ -199,6 +203,8 @@ class _CustomAsks:
             if not ask.count:
                 return
             self.items.append(ask)
+            if resource.secret or not is_shared:  # Each node says for its own.
+                self.maybe_secret.append((name, is_shared))
         elif not isinstance(written, str):
             raise ValueError("only a range or a set takes a list")
         elif isinstance(resource, Choice):
@@ -230,7 +236,7 @@ class _CustomAsks:
         raise ValueError(f"no node declares it{hint}")
 
 
-def _commonest(nodes: Mapping[str, Any], name: str) -> list[Resource]:
+def _commonest(nodes: Mapping[str, Node], name: str) -> list[Resource]:
     offers = [node.spec.resources[name] for node in nodes.values() if name in node.spec.resources]
     counts = Counter(map(kind_of, offers))
     return sorted(offers, key=lambda offer: (-counts[kind_of(offer)], kind_of(offer)))[:1]

@@ -23,7 +23,7 @@ def node_attribute(spec: NodeSpec, text: str) -> str | None:
         return spec.attributes.get(key, "1" if is_driver and has_driver(spec, key[7:]) else None)
     if scope == "node":
         return {
-            "unique.id": spec.id or spec.name,
+            "unique.id": spec.unique_id,
             "unique.name": spec.name,
             "datacenter": spec.datacenter,
             "class": spec.node_class,

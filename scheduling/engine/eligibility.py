@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cluster.features import Feature
 from cluster.nodespec.spec import ANY
-from cluster.resources.kinds import MEMORY, Choice
+from cluster.resources.kinds import MEMORY, Choice, Items
 from cluster.resources.units import show_mib
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask, kind_of
 from scheduling.engine.attributes import is_reference, node_attribute
@@ -41,6 +42,7 @@ class Eligibility:
             *(_feature(fleet, need) for need in group.needs),
             *(_volume(fleet, v, index) for v in group.volumes.values() if v.type == "host"),
             *_offers(fleet, ask),
+            *(_secret(fleet, name, is_shared) for name, is_shared in ask.maybe_secret),
         ]
         self.tiers = [
             [
@@ -183,6 +185,19 @@ def _resource(fleet: Fleet, name: str, kind: str) -> Check:
         fleet.where(("kind", name), read, kind, lambda it: it == kind),
         f'needs resource "{name}"',
         lambda node: f"of another kind on {node.spec.name}" if read(node) else _lacks(node),
+    )
+
+
+def _secret(fleet: Fleet, name: str, is_shared: bool) -> Check:
+    def is_refused(node: Node) -> bool:
+        own = node.spec.resources.get(name)
+        is_secret = is_shared or (isinstance(own, Items) and own.secret)
+        return is_secret and Feature.SECRET_ITEMS in node.spec.lacks
+
+    return Check(
+        fleet.nodes.numbers(("secret", name, is_shared), is_refused) == 0,
+        f'the secret items of "{name}"',
+        lambda node: f"not possible on {node.spec.name}",
     )
 
 

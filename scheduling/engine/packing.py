@@ -1,9 +1,9 @@
 """How `binpack` treats GPUs: it picks the node that loses the least room that work could use.
 
-Every term is in cards, and `docs/placement.md` explains each.
+Every term is in cards, and `docs/placement.md` explains each. A "team" is the shape of a request
+for several whole cards.
 """
 
-import os
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,10 +20,8 @@ from scheduling.jobspec.spec import DeviceAsk
 _FIT = 0.001
 _CROWDING = 0.015
 _TEAM_ROOM = 0.02
-_TEAM_ROOM_SHORT_OF_CPU = float(os.environ.get("SHORT", 0.06))
-_TEAM_ROOM_WITHOUT_CARDS = float(
-    os.environ.get("TEAM", 0.2)
-)  # Such work gives nothing back for the room that it spoils.
+_TEAM_ROOM_SHORT_OF_CPU = 0.06
+_TEAM_ROOM_WITHOUT_CARDS = 1.0  # Such work gives nothing back for the room that it spoils.
 _SCARCE_MODEL = 0.2
 _DRAINING = 0.15
 _UNTOUCHED_NODE = 0.25

@@ -11,7 +11,7 @@ from scheduling.engine.buckets import Buckets
 from scheduling.engine.columns import Tally
 from scheduling.engine.demand import Demand
 from scheduling.engine.fleet import Fleet
-from scheduling.engine.state import Allocation, Node, Owner, Phase, Reservation
+from scheduling.engine.state import Allocation, Node, NodeStatus, Owner, Phase, Reservation
 from scheduling.jobspec.spec import JobKey
 
 BURST = "#burst"  # A column of `Snapshot.used`.
@@ -46,7 +46,10 @@ class Snapshot:
         snapshot = cls()
         snapshot.scheduler = cluster.scheduler
         snapshot.set_resources(cluster.resources)
-        snapshot.put_nodes(map(Node, cluster.nodes))
+        snapshot.put_nodes(
+            Node(spec, NodeStatus.READY if spec.eligible else NodeStatus.INELIGIBLE)
+            for spec in cluster.nodes
+        )
         for number, found in enumerate(cluster.allocations, 1):
             key = JobKey(found.namespace, found.job)
             owner = Owner(key, key, found.group, foreign=True)

@@ -1,5 +1,7 @@
 import pytest
+from msgspec.structs import replace
 
+from cluster.features import Feature
 from cluster.nodespec import read_cluster
 from scheduling import engine
 from scheduling.engine.state import Node
@@ -192,3 +194,14 @@ def test_a_volume_for_each_instance():
 def test_an_empty_cluster_says_so():
     plan = Bench("").plan(job())
     assert (verdicts(plan), why(plan)) == ([(1, "never")], "the cluster has no nodes")
+
+
+@pytest.mark.parametrize(("shared", "own"), [(TOKENS, ""), ("", TOKENS)])
+def test_secret_items_never_go_to_an_executor_that_cannot_keep_them(shared, own):
+    bench = Bench(shared, node("n", own + addresses("10.0.0.1", "10.0.0.2")))
+    spec = replace(bench.snapshot.nodes["n"].spec, lacks=(Feature.SECRET_ITEMS,))
+    bench.snapshot.put_nodes([Node(spec)])
+    assert (
+        why(bench.plan(job(asks="token = 1"))) == 'the secret items of "token": not possible on n'
+    )
+    assert bench.plan(job(asks="ip = 1")).placed
