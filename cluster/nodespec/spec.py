@@ -1,6 +1,8 @@
 """What a node and a cluster offer, however they were described."""
 
 from enum import StrEnum
+from functools import lru_cache
+from uuid import NAMESPACE_DNS, uuid5
 
 from cluster.features import Feature
 from cluster.resources.booking import Booking
@@ -37,8 +39,18 @@ class NodeSpec(Value, frozen=True):
     volumes: dict[str, HostVolume] = {}
     lacks: tuple[Feature, ...] = ()
     caveats: tuple[str, ...] = ()  # Limits that it cannot enforce. A plan repeats them.
-    id: str = ""  # `${node.unique.id}`, where that is not the name.
+    id: str = ""  # What another scheduler knows it by.
     eligible: bool = True  # False while its executor gives it no new work, as in a Nomad drain.
+
+    @property
+    def unique_id(self) -> str:
+        """`${node.unique.id}`, and the id that Nomad's command shows."""
+        return self.id or _id_of(self.name)
+
+
+@lru_cache(maxsize=2**16)
+def _id_of(name: str) -> str:
+    return str(uuid5(NAMESPACE_DNS, name))
 
 
 class Algorithm(StrEnum):
