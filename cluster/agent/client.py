@@ -23,6 +23,7 @@ from cluster.agent.protocol import (
     AllocationStatus,
     CancelLog,
     Desired,
+    Foreign,
     FromExecutor,
     Heartbeat,
     Hello,
@@ -54,13 +55,13 @@ class Rejected(Exception):
 class Outbox:
     """What the server has yet to be told. It outlasts any one connection."""
 
-    def __init__(self, spec: NodeSpec) -> None:
-        self.spec = spec
+    def __init__(self, spec: NodeSpec, foreign: Foreign = None) -> None:
+        self.spec, self.foreign = spec, foreign
         self.unacknowledged: dict[int, AllocationStatus] = {}
         self.changed = asyncio.Event()
 
-    def describe(self, spec: NodeSpec) -> None:
-        self.spec = spec
+    def describe(self, spec: NodeSpec, foreign: Foreign = None) -> None:
+        self.spec, self.foreign = spec, foreign
         self.changed.set()
 
     def report(self, status: AllocationStatus) -> None:
@@ -157,6 +158,7 @@ class Client:
                     allocations=tuple(executor.allocations()),
                     executor=executor.name,
                     wants_documents=executor.wants_documents,
+                    foreign=executor.outbox.foreign,
                 )
                 with suppress(ConnectionClosed):  # The reason may be waiting to be read.
                     await socket.send(protocol.encode(hello))
@@ -167,7 +169,7 @@ class Client:
                 await self._settle_in(welcome)
                 if not welcome.token:  # A join token is only exchanged.
                     logger.info("Connected to %s as %s", self._server, hello.spec.name)
-                    await _Session(socket, executor, hello.spec, welcome.heartbeat_s).run()
+                    await _Session(socket, executor, hello, welcome.heartbeat_s).run()
         except InvalidStatus as error:
             if error.response.status_code not in (401, 403):
                 raise
@@ -200,10 +202,10 @@ class _Session:
     """One connection, from its welcome until it breaks."""
 
     def __init__(
-        self, socket: ClientConnection, executor: Executor, told: NodeSpec, heartbeat_s: float
+        self, socket: ClientConnection, executor: Executor, hello: Hello, heartbeat_s: float
     ) -> None:
         self._socket, self._executor, self._heartbeat_s = socket, executor, heartbeat_s
-        self._told = told
+        self._told = SpecChanged(hello.spec, hello.foreign)
         self._sent: dict[int, tuple[int, float]] = {}  # The sequence, and when.
         self._readers: dict[str, asyncio.Task[None]] = {}
         self._watched_until = 0.0
@@ -241,9 +243,9 @@ class _Session:
         outbox = self._executor.outbox
         while True:
             outbox.changed.clear()
-            if outbox.spec != self._told:
-                self._told = outbox.spec
-                await self._send(SpecChanged(self._told))
+            if (node := SpecChanged(outbox.spec, outbox.foreign)) != self._told:
+                self._told = node
+                await self._send(node)
             now, waiting = time.monotonic(), outbox.unacknowledged
             self._sent = {
                 id: (sequence, at)

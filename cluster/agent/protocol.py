@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from msgspec import json
 
-from cluster.nodespec.spec import HostVolume, NodeSpec
+from cluster.nodespec.spec import ForeignAllocation, HostVolume, NodeSpec
 from cluster.resources.booking import HeldCard
 from cluster.taskspec import Artifact, Check, Lifecycle, Restart, Template, VolumeMount
 from cluster.value import Value
@@ -183,6 +183,7 @@ class AllocationStatus(Value, frozen=True, omit_defaults=True):
     version: int = 0  # Of the assignment that `healthy` speaks of.
     healthy: bool | None = None  # None until it is known.
     failed_to_start: bool = False  # It failed before its command ran, so the node may be at fault.
+    handed_back: bool = False  # It ended through no fault of its own, and needs another place.
     message: str = ""  # Why it ended, or why it is unhealthy.
     tasks: dict[str, TaskStatus] = {}
     checks: tuple[CheckResult, ...] = ()
@@ -209,6 +210,9 @@ class Usage(Value, frozen=True, omit_defaults=True):
 
 # From the executor.
 
+# Work that something else placed on the node, or None from an executor that counts no such work.
+Foreign = tuple[ForeignAllocation, ...] | None
+
 
 class Hello(Message, frozen=True):
     spec: NodeSpec
@@ -217,12 +221,14 @@ class Hello(Message, frozen=True):
     allocations: tuple[int, ...] = ()  # Those that it has, ended or not.
     executor: str = "agent"
     wants_documents: bool = False
+    foreign: Foreign = None
 
 
 class SpecChanged(Message, frozen=True):
     """Replaces the spec of `Hello`, for instance when a card has failed."""
 
     spec: NodeSpec
+    foreign: Foreign = None
 
 
 class Report(Message, frozen=True):

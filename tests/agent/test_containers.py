@@ -166,7 +166,7 @@ def cdi(root):
 def test_podman_gives_a_container_its_card_and_all_else_as_usual(tmp_path, podman, cdi):
     script = """
         echo $NVIDIA_VISIBLE_DEVICES /dev/GPU-*; id -u; pwd; hostname; ulimit -n; cat /etc/app
-        grep -E 'CapBnd|Cpus_allowed_list' /proc/self/status; grep db /etc/hosts
+        grep -E 'CapBnd|Cpus_allowed_list' /proc/self/status; grep -w db /etc/hosts
         cat /etc/resolv.conf
         for at in / /local /alloc /scratch; do touch $at/x 2>/dev/null && echo writes $at; done
         echo ready; exec sleep 600
