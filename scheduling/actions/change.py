@@ -288,7 +288,7 @@ class Change:
         """Write the rest, and return whether to send for a worker."""
         self._write()
         if self.freed:
-            condition, freed = bulk.among("topic", self.freed)
+            condition, freed = bulk.among("topic", {topics.ANY_ROOM, *self.freed})
             self.work_left |= bulk.execute(_WAKE.format(condition), freed) > 0
         summon = self.work_left and not self.summoned
         values = self.ledger_changes

@@ -56,8 +56,14 @@ def after_endings(change: Change, ended: Collection[Allocation]) -> None:
     nodes = change.nodes_named(draining | _flagged(names)).values()
     for node in nodes:
         if node.shortfalls:
-            node.shortfalls = tuple(conflicts(change.snapshot, node.spec))
+            node.shortfalls = shortfalls(change.snapshot, node)
     refresh(change, nodes)
+
+
+def shortfalls(snapshot: Snapshot, node: Node) -> tuple[str, ...]:
+    """What is held there and not offered. Work that is stopping has not let go of it yet."""
+    found = conflicts(snapshot, node.spec) if snapshot.allocations_on(node.name) else ()
+    return tuple(found) or (node.shortfalls if snapshot.stopping_on(node.name) else ())
 
 
 def _flagged(names: Iterable[str]) -> set[str]:
@@ -80,7 +86,7 @@ def _status(node: Node) -> NodeStatus:
         return NodeStatus.LOST
     if node.drain:
         return NodeStatus.DRAINING
-    if not node.eligible:
+    if not (node.eligible and node.spec.eligible):
         return NodeStatus.INELIGIBLE
     return NodeStatus.SET_ASIDE if node.set_aside_until else NodeStatus.READY
 

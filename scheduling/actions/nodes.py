@@ -18,7 +18,7 @@ from scheduling.actions.change import Change, changing, draft
 from scheduling.actions.errors import Conflict
 from scheduling.actions.foreign import replace_foreign
 from scheduling.actions.losses import bring_back
-from scheduling.actions.node_state import refresh
+from scheduling.actions.node_state import refresh, shortfalls
 from scheduling.actions.rehearsals import NodesPlan, rehearsal
 from scheduling.engine import conflicts
 from scheduling.models import Evaluation
@@ -71,7 +71,7 @@ def import_cluster(actor: Actor, cluster: ClusterSpec) -> Imported:
         refresh(change, nodes)
         replace_foreign(change, _foreign_work(cluster))
         edits = (node.spec for node in changed if node.shortfalls)
-        if held := [message for spec in edits for message in _held(change, spec)]:
+        if held := [message for spec in edits for message in conflicts(change.snapshot, spec)]:
             raise Conflict(*held)
         added = len(change.snapshot.nodes) - known
     return Imported(added, len(changed) - added, cluster.notices)
@@ -132,15 +132,11 @@ def _respecify(change: Change, actor: Actor, action: str, node: Node, spec: Node
         return False
     change.audit(actor, action, f"node/{node.name}", node_form(node.spec), node_form(spec))
     node.spec, node.version = spec, node.version + 1
-    node.shortfalls = tuple(_held(change, spec))
+    node.shortfalls = shortfalls(change.snapshot, node)
     # Its work may no longer meet its constraints here.
     present = allocations.live_on(change.snapshot, [node.name])
     allocations.evaluate_jobs_of(change, present, Evaluation.Trigger.NODE)
     return True
-
-
-def _held(change: Change, spec: NodeSpec) -> list[str]:
-    return conflicts(change.snapshot, spec) if change.snapshot.allocations_on(spec.name) else []
 
 
 def _check_kinds(change: Change, nodes: Iterable[Node]) -> None:
@@ -175,7 +171,7 @@ def _edit(change: Change, actor: Actor, edits: Sequence[NodeEdit]) -> tuple[list
             refusals.append(f'"{name}" has been changed since you opened it. Load it again')
             continue
         # A node that reports too little can still be edited, as long as that gets no worse.
-        known = _held(change, node.spec)
+        known = {*node.shortfalls, *conflicts(change.snapshot, node.spec)}
         node.edits = edits_from(form, node.detected, node.spec)
         _respecify(change, actor, "node.edit", node, edited(node.detected, node.edits, node.spec))
         refusals += [message for message in node.shortfalls if message not in known]

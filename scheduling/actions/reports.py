@@ -36,7 +36,11 @@ class _News(NamedTuple):
     @property
     def failed(self) -> bool:
         """It ended unasked, and before its work was done."""
-        return self.status.state.ended and not self.succeeded
+        return self.status.state.ended and not (self.succeeded or self.status.handed_back)
+
+    @property
+    def handed_back(self) -> bool:
+        return self.status.state.ended and self.status.handed_back and not self.succeeded
 
 
 def report(statuses: Mapping[str, Iterable[AllocationStatus]]) -> None:
@@ -110,6 +114,8 @@ def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
     if failed := [item.allocation for item in current if item.failed]:
         failures = ((slot_of(a), a.node, groups[a.owner.group].reschedule) for a in failed)
         job.outcomes = outcomes.fail(job.outcomes, failures, change.now)
+    if returned := [(slot_of(n.allocation), n.allocation.node) for n in current if n.handed_back]:
+        job.outcomes = outcomes.hand_back(job.outcomes, returned, change.now)
 
     if sum(item.status.state.ended for item in news) > len(done):
         change.evaluate(job, Trigger.FAILURE)
@@ -118,7 +124,7 @@ def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
 
     for item in current:
         sick = item.status.healthy is False or (item.failed and not item.allocation.healthy)
-        if sick and groups[item.allocation.owner.group].update:
+        if sick and not item.handed_back and groups[item.allocation.owner.group].update:
             why = item.status.message or "it did not become healthy"
             fail_current_rollout(change, job, f"{item.allocation.name} failed: {why}")
             break

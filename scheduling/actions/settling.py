@@ -65,7 +65,7 @@ def _advance_rollout(
         spec,
         rollout.take_census(spec, live),
         unplaced=bool(job.unplaced),
-        deferred=bool(job.deferred),
+        deferred=bool(job.deferred or job.outcomes.next_retry),
         now=change.now,
     )
     if after.status is RolloutStatus.SUCCESSFUL:

@@ -10,6 +10,7 @@ from scheduling.jobspec.spec import JobKey, JobType
 from scheduling.models import Job
 
 CAPACITY = "#capacity"  # Any change to nodes or settings. Whatever is unplaced waits for it.
+ANY_ROOM = "#any-room"  # Whatever comes free.
 EVERY_NODE = "#every-node"  # The job runs on each node that it can.
 
 
@@ -26,7 +27,9 @@ def awaited_by(job: Job) -> set[str]:
     topics = {EVERY_NODE} if spec.type in (JobType.SYSTEM, JobType.SYSBATCH) else set()
     for unplaced in job.unplaced:
         topics.add(CAPACITY)
-        if unplaced.verdict is Verdict.WAITING:
+        if 0 < unplaced.kept < unplaced.count:
+            topics.add(ANY_ROOM)  # The verdict speaks only for the instances that are missing.
+        elif unplaced.verdict is Verdict.WAITING:
             topics.update(_within(spec.family, name) for name in unplaced.short_of)
     return topics
 

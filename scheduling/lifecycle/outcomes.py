@@ -11,6 +11,7 @@ from scheduling.engine.state import Slot
 from scheduling.jobspec.spec import Reschedule
 
 _LONGEST_DELAY_S = 365 * 86400.0  # Where a policy sets no limit of its own.
+_BOUNCES_FORGOTTEN = timedelta(minutes=10)
 
 
 class Failure(Value, frozen=True, omit_defaults=True):
@@ -23,6 +24,7 @@ class Failure(Value, frozen=True, omit_defaults=True):
     retries: tuple[datetime, ...] = ()  # Those that count against `attempts`.
     retry_at: datetime | None = None  # Set while it backs off.
     final: bool = False
+    bounces: int = 0  # How often in a row its executor has handed it back.
 
 
 class Outcomes(Value, frozen=True, omit_defaults=True):
@@ -95,6 +97,17 @@ def _next_failure(last: Failure | None, new: Failure, policy: Reschedule | None)
         retries=() if policy.unlimited else (*retries, new.at),
         retry_at=new.at + timedelta(seconds=delay_s(policy, streak)),
     )
+
+
+def hand_back(outcomes: Outcomes, returned: Iterable[tuple[Slot, str]], now: datetime) -> Outcomes:
+    """Try these again soon and on other nodes. They did not fail, so they use up no attempt."""
+    failures = {failure.slot: failure for failure in outcomes.failures}
+    for slot, node in returned:
+        last = failures.get(slot, Failure(slot, node, now, streak=0))
+        bounces = last.bounces if now - last.at < _BOUNCES_FORGOTTEN else 0
+        retry_at = now + timedelta(seconds=min(2 ** min(bounces, 6), 60))
+        failures[slot] = replace(last, node=node, at=now, retry_at=retry_at, bounces=bounces + 1)
+    return replace(outcomes, failures=tuple(failures.values()))
 
 
 def delay_s(policy: Reschedule, streak: int) -> float:

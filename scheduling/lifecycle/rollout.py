@@ -80,7 +80,7 @@ def advance(
     deferred: bool,
     now: datetime,
 ) -> Rollout:
-    """Take in what runs now, and whether the last plan left instances without room or for later."""
+    """Take in what runs now, and whether any instances lack room or are left for later."""
     if rollout.status is not RolloutStatus.RUNNING:
         return rollout
     progressed = census.healthy > rollout.healthy

@@ -51,6 +51,20 @@ def test_a_batch_job_fails_when_its_attempts_run_out_and_reruns_only_what_failed
     assert site.allocations("sum") == []
 
 
+def test_what_is_handed_back_is_placed_again_and_has_not_failed(site):
+    site.join(node("n", count=2))
+    site.submit(job("web", group="reschedule {\nattempts = 0\nunlimited = false\n}"))
+    for delay in (1, 2, 4):
+        [returned] = site.allocations("web")
+        site.tell([returned], "stopped", handed_back=True)
+        site.wait(seconds=delay - 0.5)
+        assert site.allocations("web") == []
+        site.wait(seconds=0.5)
+        [again] = site.allocations("web")
+        assert (again.attempt, again.node == returned.node) == (0, False)
+    assert site.job("web").rollout.status == "running"
+
+
 def test_scaling_a_batch_job_runs_only_the_new_instances(site):
     site.join(node("n"))
     site.run(job("sum", type="batch"))

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from cluster.models import Node
 from cluster.nodespec import NodeForm, read_cluster
@@ -80,6 +81,15 @@ def test_a_node_that_reports_less_than_is_held_is_flagged_until_that_ends(site):
     site.stop("web")
     site.settle()
     assert Node.objects.get().shortfalls == ()
+
+
+def test_a_node_that_its_executor_has_closed_takes_no_work(site):
+    [spec] = read_cluster(node("n")).nodes
+    actions.register_nodes(ADMIN, [actions.Joining(replace(spec, eligible=False))])
+    site.submit(job("web"))
+    assert (site.status("n"), site.allocations()) == ("ineligible", [])
+    site.join(node("n"))
+    assert site.spread("web") == {"n": 1}
 
 
 def test_a_name_has_one_meaning(site):
