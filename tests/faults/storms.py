@@ -1,0 +1,172 @@
+"""The faults, and the seeded order in which they strike."""
+
+import shutil
+import signal
+import time
+from collections import Counter, deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain, count, islice
+
+import psutil
+import psycopg
+import pytest
+from celery import Celery
+from redis import Redis
+
+from tests.support.processes import wait_for
+
+_WRITERS = "SELECT client_port FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
+_CUT = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid()
+"""
+
+
+class Storm:
+    """`faults` lists each fault with the part that it strikes, as often as it comes in a cycle."""
+
+    faults = ()
+    at_once = 1
+
+    def __init__(self, traffic, random):
+        self.traffic, self.server, self.random = traffic, traffic.server, random
+        self.counts = Counter()
+
+    def blow(self, number):
+        """Faults come alone or together. Between each lot and the next, users get some answers."""
+        cycles = (self.random.sample(self.faults, len(self.faults)) for _ in count())
+        coming = deque(islice(chain.from_iterable(cycles), number))
+        with ThreadPoolExecutor(self.at_once) as threads:
+            while coming:
+                self.traffic.await_more(self.random.randint(2, 8))
+                lot, size = {}, self.random.randint(1, self.at_once)
+                while coming and len(lot) < size and coming[0][1] not in lot:
+                    fault, part = coming.popleft()
+                    lot[part] = fault
+                    self.counts[fault] += 1
+                list(threads.map(lambda fault: getattr(self, fault)(), lot.values()))
+        self.traffic.await_more(8)
+
+    def repeat_reports(self):
+        self.traffic.machines.repeat_reports()
+
+
+class StackStorm(Storm):
+    faults = (
+        ("kill_web", "web"),
+        ("kill_worker", "worker"),
+        ("kill_beat", "beat"),
+        ("flush_redis", "redis"),
+        ("kill_redis", "redis"),
+        ("repeat_messages", "redis"),
+        ("restart_postgres", "postgres"),
+        ("crash_postgres", "postgres"),
+        ("cut_connections", "postgres"),
+        ("repeat_reports", "machines"),
+    )
+    at_once = 3
+
+    def kill_web(self):
+        self._kill_while_writing(self.server.webs)
+
+    def kill_worker(self):
+        self._kill_while_writing(self.server.workers)
+
+    def kill_beat(self):
+        _restart(self.server.beat)
+
+    def flush_redis(self):
+        with Redis.from_url(self.server.redis.url) as redis:
+            redis.flushall()
+
+    def kill_redis(self):
+        _restart(self.server.redis, away_s=self.random.uniform(0, 1))
+
+    def repeat_messages(self):
+        """Publish the hints of the last moments again, in reverse, and send each task again."""
+        with Redis.from_url(self.server.redis.url) as redis, redis.pubsub() as listener:
+            listener.psubscribe("asgi*")
+            heard = [listener.get_message(timeout=0.1) for _ in range(8)]
+            for message in reversed(heard):
+                if message and message["type"] == "pmessage":
+                    redis.publish(message["channel"], message["data"])
+                    self.counts["hints repeated"] += 1
+        with Celery(broker=self.server.redis.url, set_as_current=False, fixups=[]) as celery:
+            for task in ("evaluate", "sweep", "collect") * 3:
+                celery.send_task(f"scheduling.tasks.{task}", ignore_result=True)
+
+    def restart_postgres(self):
+        self.server.postgres.stop()
+        self.server.postgres.start()
+
+    def crash_postgres(self):
+        """It quits with no checkpoint, and recovers from its log."""
+        self.server.postgres.process.send_signal(signal.SIGQUIT)
+        self.server.postgres.process.wait()
+        self.server.postgres.start()
+
+    def cut_connections(self):
+        self.traffic.database.rows(_CUT)
+
+    def _kill_while_writing(self, processes):
+        """Kill the first that is seen inside a writing transaction, or any if none is seen soon."""
+        wait_for(lambda: all(map(_ports, processes)))
+        if victim := self._writer_among(processes):
+            self.counts["kills aimed at a transaction"] += 1
+        _restart(victim or self.random.choice(processes))
+
+    def _writer_among(self, processes):
+        by_port = {port: process for process in processes for port in _ports(process)}
+        deadline = time.monotonic() + 1
+        with suppress(psycopg.OperationalError), self.traffic.database.connect() as connection:
+            while time.monotonic() < deadline:
+                for (port,) in connection.execute(_WRITERS):
+                    if port in by_port:
+                        return by_port[port]
+                time.sleep(0.002)
+        return None
+
+
+class UpStorm(Storm):
+    """For `bayplan up`, with its data folder on a small disk of its own."""
+
+    faults = tuple(
+        (fault, "up") for fault in ("kill", "fill_disk", "kill_on_a_full_disk", "repeat_reports")
+    )
+
+    def kill(self):
+        _restart(self.server)
+
+    def fill_disk(self):
+        ballast = self._fill()
+        assert self.server.http.get("/api/jobs").status_code == 200
+        ballast.unlink()
+
+    def kill_on_a_full_disk(self):
+        ballast = self._fill()
+        self.server.kill()
+        ballast.unlink()
+        self.server.start()
+
+    def _fill(self):
+        """Returns once users have been refused. SQLite's log is emptied, or it would have room."""
+        ballast = self.server.data_dir / "ballast"
+        wait_for(lambda: self.traffic.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0] == 0)
+        with pytest.raises(OSError, match="No space left"):
+            ballast.write_bytes(bytes(shutil.disk_usage(self.server.data_dir).total))
+        self.traffic.await_more(4, 503)
+        return ballast
+
+
+def _restart(process, away_s=0):
+    process.kill()
+    with process.log_path.with_suffix(".earlier").open("a") as earlier:
+        earlier.write(process.log)
+    time.sleep(away_s)
+    process.start()
+
+
+def _ports(process):
+    """Its own ends of its connections. A process that is still starting has none."""
+    return {each.laddr.port for each in psutil.Process(process.process.pid).net_connections()}
