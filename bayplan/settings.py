@@ -25,10 +25,6 @@ SANDBOX_BATCH_S = float(environ.get("BAYPLAN_SANDBOX_BATCH", "120"))
 _package = Path(__file__).parent
 EXAMPLES_DIR = (_package if (_package / "examples").is_dir() else _package.parent) / "examples"
 
-# A wheel has the examples inside the package, and a checkout has them beside it.
-_package = Path(__file__).parent
-EXAMPLES_DIR = (_package if (_package / "examples").is_dir() else _package.parent) / "examples"
-
 INSTALLED_APPS = [
     "unfold",
     "django.contrib.admin",
@@ -118,7 +114,7 @@ if _database["ENGINE"].endswith("sqlite3"):
         "timeout": 20,
     }
 else:
-    _database["CONN_HEALTH_CHECKS"] = True
+    _database["ENGINE"] = "bayplan.postgres"
     _database["OPTIONS"] = {
         "pool": {
             "min_size": 1,
@@ -127,6 +123,11 @@ else:
             "reconnect_timeout": 5,
         },
         "connect_timeout": 3,
+        # A machine that vanishes closes none of its connections, and may hold the cluster's lock.
+        "options": "-c idle_in_transaction_session_timeout=60s -c lock_timeout=20s",
+        "keepalives_idle": 5,
+        "keepalives_interval": 2,
+        "tcp_user_timeout": 15_000,
         **_database.get("OPTIONS", {}),
     }
 DATABASES = {"default": _database}
@@ -145,7 +146,7 @@ if REDIS_URL:
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 2} if REDIS_URL else {"polling_interval": 0.01}
+    {"socket_connect_timeout": 2, "socket_timeout": 5} if REDIS_URL else {"polling_interval": 0.01}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
