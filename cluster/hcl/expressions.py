@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from cluster.hcl import values
 from cluster.hcl.blocks import Record
+from cluster.hcl.chance import Chance
 from cluster.hcl.limits import Budget
 from cluster.hcl.syntax import Node, ParsedFile, parts, unwrapped
 from cluster.hcl.templates import Directive, Piece, read_template
@@ -68,10 +69,13 @@ class Namespace:
 class Evaluator:
     """Raises InvalidInput for a wrong expression, and TooLarge when the budget is spent."""
 
-    def __init__(self, file: ParsedFile, budget: Budget, files: Files | None = None) -> None:
+    def __init__(
+        self, file: ParsedFile, budget: Budget, files: Files | None, chance: Chance
+    ) -> None:
         self.file = file
         self.budget = budget
         self.files = files
+        self.chance = chance
         self._templates: dict[int, list[Piece]] = {}
 
     def evaluate(self, node: Node, scope: Scope) -> Any:
@@ -328,7 +332,7 @@ class Evaluator:
             if not isinstance(arguments[-1], list):
                 raise ValueError("only a list can be expanded with ...")
             arguments[-1:] = arguments[-1]
-        result = call(name, arguments, Context(self.budget, self.files))
+        result = call(name, arguments, Context(self.budget, self.files, self.chance))
         if name not in _CONSTANT_TIME:
             self.budget.spend_on(result)
         return result

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from cluster.hcl import values
 from cluster.hcl.blocks import Attribute, Block
+from cluster.hcl.chance import chance
 from cluster.hcl.expressions import Evaluator, Files, Scope
 from cluster.hcl.limits import MAX_PROBLEMS, MAX_STEPS, Budget, TooLarge
 from cluster.hcl.syntax import Node, ParsedFile
@@ -22,6 +23,7 @@ def read_hcl(
     variables: Mapping[str, str] = {},
     var_files: Mapping[str, str] = {},
     files: Files | None = None,
+    seed: str = "",
     scale: int = 1,
     problems: list[Problem] | None = None,
 ) -> Block:
@@ -29,9 +31,10 @@ def read_hcl(
 
     Given `problems`, wrong expressions are added there and read as null, so that the caller can
     report them together with what it finds itself. `scale` multiplies the limits on size and work.
+    With a `seed`, random values such as `uuidv4()` come out the same each time.
     """
     parsed = ParsedFile(text, file, quoted_keys, scale)
-    reader = _Reader(Evaluator(parsed, Budget(MAX_STEPS * scale), files))
+    reader = _Reader(Evaluator(parsed, Budget(MAX_STEPS * scale), files, chance(seed)))
     try:
         declarations = Declarations(reader.evaluator, variables, var_files)
         declarations.read(reader.problems)

@@ -150,7 +150,8 @@ class Declarations:
             raise file.refusal(
                 f'a variable file holds only NAME = VALUE, not a "{kind}" block', node
             )
-        evaluator = Evaluator(file, self._evaluator.budget, self._evaluator.files)
+        main = self._evaluator
+        evaluator = Evaluator(file, main.budget, main.files, main.chance)
         for key, node, expression in file.attributes(file.body):
             yield key, evaluator.whole(expression, {}), file.place(node)
 

@@ -33,10 +33,13 @@ def read_job(
     variables: Mapping[str, str] = {},
     var_files: Mapping[str, str] = {},
     files: Files | None = None,
+    seed: str = "",
 ) -> Job:
     """Read HCL, Nomad JSON or Chronos JSON. Raises InvalidInput with every problem found."""
     return _job(
-        read_document(text, file=file, variables=variables, var_files=var_files, files=files)
+        read_document(
+            text, file=file, variables=variables, var_files=var_files, files=files, seed=seed
+        )
     )
 
 
@@ -47,6 +50,7 @@ def read_document(
     variables: Mapping[str, str] = {},
     var_files: Mapping[str, str] = {},
     files: Files | None = None,
+    seed: str = "",
 ) -> Document:
     """Parse a job without asking whether it could run."""
     if is_json(text):
@@ -55,7 +59,13 @@ def read_document(
         return _parsed(read_json(text, file))
     problems: list[Problem] = []
     root = read_hcl(
-        text, file, variables=variables, var_files=var_files, files=files, problems=problems
+        text,
+        file,
+        variables=variables,
+        var_files=var_files,
+        files=files,
+        seed=seed,
+        problems=problems,
     )
     document = from_hcl(root, problems)
     if problems:

@@ -41,11 +41,15 @@ for _algorithm in ("md5", "sha1", "sha256", "sha512"):
 function("urlencode", to_text)(quote_plus)
 function("base64encode", to_text)(lambda text: base64.b64encode(text.encode()).decode())
 function("base64decode", to_text)(lambda text: _from_base64(text).decode())
-function("uuidv4")(lambda: str(uuid.uuid4()))
 
 
 def _from_base64(text: str) -> bytes:
     return base64.b64decode(re.sub("[\r\n]", "", text), validate=True)
+
+
+@function("uuidv4", context=True)
+def _uuidv4(context: Context) -> str:
+    return str(uuid.UUID(bytes=next(context.chance), version=4))
 
 
 @function("uuidv5", to_text, to_text)
@@ -61,7 +65,9 @@ def _bcrypt(context: Context, text: str, cost: int = 10, *extra: int) -> str:
         raise ValueError("it takes a string and at most one cost, up to 31")
     cost = cost if cost >= 4 else 10
     context.budget.spend(32 * 2**cost)
-    return bcrypt.hashpw(text.encode(), bcrypt.gensalt(cost, prefix=b"2a")).decode()
+    # Its salt is 22 digits of base 64, of which the last has two bits. "." stands for zero.
+    salt = base64.b64encode(next(context.chance), altchars=b"./")[:21] + b"."
+    return bcrypt.hashpw(text.encode(), b"$2a$%02d$%s" % (cost, salt)).decode()
 
 
 @function("rsadecrypt", to_text, to_text, context=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from cluster.hcl.chance import Chance
 from cluster.hcl.expressions import Files
 from cluster.hcl.limits import Budget
 from cluster.hcl.types import Conversion
@@ -13,6 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Context(NamedTuple):
     budget: Budget
     files: Files | None
+    chance: Chance
 
 
 class Function(NamedTuple):

@@ -1,5 +1,6 @@
 """Allocations."""
 
+from copy import copy
 from typing import cast
 
 from django.db.models import QuerySet
@@ -37,6 +38,26 @@ def tasks_of(allocation: Allocation) -> tuple[Task, ...]:
     return next((group.tasks for group in groups if group.name == allocation.group), ())
 
 
+def shown(allocation: Allocation, *, sensitive: bool) -> Allocation:
+    """The row as a user may see it. What an agent writes can quote a variable or a URL."""
+    if sensitive:
+        return allocation
+    allocation = copy(allocation)
+    allocation.message = ""
+    if "detail" not in allocation.get_deferred_fields() and allocation.detail:
+        tasks, checks = allocation.detail.tasks, allocation.detail.checks
+        allocation.detail = TaskDetail(
+            {name: _in_outline(task) for name, task in tasks.items()},
+            tuple(replace(check, output="") for check in checks),
+        )
+    return allocation
+
+
+def _in_outline(task: TaskStatus) -> TaskStatus:
+    events = (replace(e, message=e.kind.replace("_", " ").capitalize()) for e in task.events)
+    return replace(task, events=tuple(events))
+
+
 def summary(allocation: Allocation) -> AllocationSummary:
     job = job_of(allocation)
     return AllocationSummary(
@@ -66,13 +87,13 @@ def summary(allocation: Allocation) -> AllocationSummary:
 def detail(allocation: Allocation, snapshot: Snapshot, *, sensitive: bool) -> AllocationDetail:
     node = snapshot.nodes.get(allocation.node)
     resources = {**(node.spec.resources if node else {}), **snapshot.resources}
+    allocation = shown(allocation, sensitive=sensitive)
     reported = allocation.detail or TaskDetail()
-    checks = reported.checks
     return AllocationDetail(
         **asdict(summary(allocation)),
         holds=list(amounts.holds(allocation.booking, resources)),
         tasks={task.name: TaskStatus() for task in tasks_of(allocation)} | reported.tasks,
-        checks=checks if sensitive else tuple(replace(check, output="") for check in checks),
+        checks=reported.checks,
         after=list(allocation.blockers.values_list("predecessor_id", flat=True)),
         replaces=allocation.replaces,
         attempt=allocation.attempt,

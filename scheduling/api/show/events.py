@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from scheduling.api.show.allocations import shown
 from scheduling.api.values.jobs import Event
 from scheduling.models import Allocation, Evaluation, Job, TaskDetail
 
@@ -14,7 +15,7 @@ def latest_first(events: Iterable[Event]) -> list[Event]:
     return sorted(events, key=lambda event: event.at)[::-1][:MAX_EVENTS]
 
 
-def job_events(job: Job) -> list[Event]:
+def job_events(job: Job, *, sensitive: bool) -> list[Event]:
     versions = job.versions.only("job", "number", "note", "submitted_by", "created_at")
     events = [
         Event(v.created_at, "submitted", _with(f"Version {v.number} by {v.submitted_by}", v.note))
@@ -23,11 +24,12 @@ def job_events(job: Job) -> list[Event]:
     for evaluation in job.evaluations.order_by("-id")[:MAX_EVENTS]:
         events += _evaluation_events(evaluation)
     for allocation in job.allocations.order_by("-revision")[:MAX_EVENTS]:
-        events += allocation_events(allocation)
+        events += allocation_events(allocation, sensitive=sensitive)
     return latest_first(events)
 
 
-def allocation_events(allocation: Allocation) -> Iterator[Event]:
+def allocation_events(allocation: Allocation, *, sensitive: bool) -> Iterator[Event]:
+    allocation = shown(allocation, sensitive=sensitive)
     id, name = allocation.id, f"{allocation.group}[{allocation.index}]"
     yield Event(allocation.created_at, "placed", f"{name} was placed on {allocation.node}", id)
     if allocation.started_at:

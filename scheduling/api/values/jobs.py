@@ -244,7 +244,7 @@ class Held(Value, frozen=True):
 
 
 class AllocationDetail(AllocationSummary, frozen=True):
-    """`after` lists what must end before it starts. Viewers get no output of `checks`."""
+    """`after` lists what must end before it starts. Viewers get none of the agent's words."""
 
     holds: list[Held]
     tasks: dict[str, TaskStatus]

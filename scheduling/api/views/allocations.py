@@ -49,7 +49,9 @@ class AllocationsView(ValueView):
             rows = (rows.exclude if query.live else rows.filter)(phase=Allocation.Phase.ENDED)
         if query.prefix:
             rows = with_prefix(rows, query.prefix)
-        return AllocationPage(rows.count(), list(map(show.summary, page(rows, query))))
+        sensitive = sees_sensitive(request)
+        items = [show.summary(show.shown(row, sensitive=sensitive)) for row in page(rows, query)]
+        return AllocationPage(rows.count(), items)
 
 
 class AllocationView(ValueView):
@@ -64,7 +66,8 @@ class AllocationEventsView(ValueView):
     @endpoint()
     def get(self, request: Request, id: int) -> EventList:
         """List what has happened to an allocation and its tasks."""
-        return EventList(latest_first(allocation_events(_find(id))))
+        events = allocation_events(_find(id), sensitive=sees_sensitive(request))
+        return EventList(latest_first(events))
 
 
 class AllocationUsageView(ValueView):

@@ -61,7 +61,9 @@ class JobsView(ActionView):
     def post(self, request: Request, body: SubmitRequest, query: WaitQuery) -> SubmitReply:
         """Store a job, to be planned afresh and placed."""
         submitted = actions.submit_jobs(
-            actor_of(request), [submission_of(body)], idempotency_key=idempotency_key(request)
+            actor_of(request),
+            [submission_of(request, body)],
+            idempotency_key=idempotency_key(request),
         )
         return submit_replies(submitted, query.wait)[0]
 
@@ -127,7 +129,8 @@ class JobEventsView(ValueView):
     @endpoint()
     def get(self, request: Request, id: str, query: InNamespace) -> EventList:
         """List what has lately happened to a job and its allocations."""
-        return EventList(job_events(actions.get_job(JobKey(query.namespace, id))))
+        job = actions.get_job(JobKey(query.namespace, id))
+        return EventList(job_events(job, sensitive=sees_sensitive(request)))
 
 
 class JobRolloutView(ValueView):

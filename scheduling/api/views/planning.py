@@ -24,9 +24,11 @@ from scheduling.api.views.base import CONFLICTS, ActionView, plan_reply
 from scheduling.api.views.submitting import (
     IDEMPOTENCY,
     applied_reply,
+    apply_planned,
     idempotency_key,
+    new_seed,
+    plan_read,
     read,
-    source_of,
     submission_of,
     submit_replies,
     why,
@@ -46,17 +48,18 @@ class PlanView(ValueView):
     @endpoint()
     def post(self, request: Request, body: JobInput) -> PlanReply:
         """Show what submitting a job would do. Nothing changes."""
-        return plan_reply(actions.plan_job(actor_of(request), read(body)))
+        seed = new_seed()
+        return plan_reply(plan_read(actor_of(request), read(body, seed), seed))
 
 
 class DraftView(ValueView):
     @endpoint()
     def post(self, request: Request, body: JobInput) -> DraftReply:
         """Plan a job that is still being typed: its mistakes are an answer, not an error."""
-        job = None
+        job, seed = None, new_seed()
         try:
-            job = read(body)
-            shown = actions.plan_job(actor_of(request), job)
+            job = read(body, seed)
+            shown = plan_read(actor_of(request), job, seed)
         except InvalidInput as refused:
             return DraftReply(refused.problems, job.document if job else None, None)
         return DraftReply((), job.document, plan_reply(shown))
@@ -73,8 +76,7 @@ class ApplyView(ActionView):
     @endpoint(also=CONFLICTS)
     def post(self, request: Request, body: ApplyRequest) -> AppliedReply:
         """Commit exactly the plan that was shown, or refuse and show the new one."""
-        submission = actions.Submission(read(body), source_of(body))
-        return applied_reply(actions.apply_job(actor_of(request), submission, body.token))
+        return applied_reply(apply_planned(actor_of(request), body))
 
 
 class BatchView(ActionView):
@@ -84,7 +86,7 @@ class BatchView(ActionView):
         submissions, problems = [], list[Problem]()
         for position, given in enumerate(body.jobs):
             try:
-                submissions.append(submission_of(given))
+                submissions.append(submission_of(request, given, position))
             except InvalidInput as refused:
                 problems += (
                     replace(problem, message=f"jobs[{position}]: {problem.message}")

@@ -1,16 +1,21 @@
 """From requests to the arguments of the job actions, and from their results to replies."""
 
+import secrets
 import time
 from contextlib import suppress
 
+from django.utils.crypto import salted_hmac
 from msgspec.structs import replace
 from rest_framework.request import Request
 
+from accounts.actors import Actor
+from accounts.authentication import actor_of
 from cluster.problems import InvalidInput, Problem
 from scheduling import actions, engine, jobspec
 from scheduling.api.show.jobs import evaluation_summary
 from scheduling.api.values.planning import (
     AppliedReply,
+    ApplyRequest,
     JobInput,
     SubmitReply,
     SubmitRequest,
@@ -23,7 +28,7 @@ from scheduling.models import Evaluation, Source
 IDEMPOTENCY = {"Idempotency-Key": "A request repeated with this key gets its first answer again."}
 
 
-def read(given: JobInput) -> jobspec.Job:
+def read(given: JobInput, seed: str = "") -> jobspec.Job:
     if given.source is not None and given.job is None:
         job = jobspec.read_job(
             given.source,
@@ -31,6 +36,7 @@ def read(given: JobInput) -> jobspec.Job:
             variables=given.variables,
             var_files=given.var_files,
             files=given.files.get,
+            seed=seed,
         )
     elif given.job is not None and given.source is None:
         if given.variables or given.var_files:
@@ -47,8 +53,38 @@ def source_of(given: JobInput) -> Source | None:
     return Source(given.source, given.file, given.variables, given.var_files, given.files)
 
 
-def submission_of(given: SubmitRequest) -> actions.Submission:
-    return actions.Submission(read(given), source_of(given), given.check_index)
+def submission_of(request: Request, given: SubmitRequest, position: int = 0) -> actions.Submission:
+    """A request that is repeated with its key is the same job, even if it calls `uuidv4()`."""
+    seed = ""
+    if given.source and (key := idempotency_key(request)):
+        asked = repr((actor_of(request).name, key, position, given.source))
+        seed = salted_hmac("bayplan.seed", asked, algorithm="sha256").hexdigest()
+    return actions.Submission(read(given, seed), source_of(given), given.check_index)
+
+
+def new_seed() -> str:
+    return secrets.token_hex(16)
+
+
+def plan_read(actor: Actor, job: jobspec.Job, seed: str) -> actions.JobPlan:
+    """The token carries the seed that the job was read with, so that apply reads the same job."""
+    return _with_seed(actions.plan_job(actor, job), seed)
+
+
+def apply_planned(actor: Actor, given: ApplyRequest) -> actions.Applied:
+    seed, _, token = given.token.partition("~")
+    if not token:
+        raise InvalidInput(Problem("This is not a plan that this server made"))
+    submission = actions.Submission(read(given, seed), source_of(given))
+    try:
+        return actions.apply_job(actor, submission, token)
+    except actions.StalePlan as stale:
+        stale.fresh = _with_seed(stale.fresh, seed)
+        raise
+
+
+def _with_seed(shown: actions.JobPlan, seed: str) -> actions.JobPlan:
+    return replace(shown, token=f"{seed}~{shown.token}")
 
 
 def idempotency_key(request: Request) -> str:
