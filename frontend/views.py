@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -36,6 +37,8 @@ def app(request: HttpRequest) -> HttpResponse:
     imported = [chunks[name] for name in entry.imports]
     context = {
         "script": entry.file,
+        "logged_in": settings.SESSION_COOKIE_NAME in request.COOKIES
+        and request.path != settings.LOGIN_URL,
         "preloads": [chunk.file for chunk in imported],
         "styles": [style for chunk in (*imported, entry) for style in chunk.css],
     }

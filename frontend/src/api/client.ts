@@ -45,7 +45,7 @@ queryClient.getMutationCache().config.onSuccess = () => void refreshQueries();
 http.use({
   onRequest({ request }) {
     const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
-    if (token) request.headers.set("X-CSRFToken", token);
+    if (token && request.method !== "GET") request.headers.set("X-CSRFToken", token);
   },
   async onResponse({ response, schemaPath }) {
     if (response.ok) return;

@@ -3,11 +3,11 @@ import { useElementSize } from "@mantine/hooks";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { type KeyboardEvent, useEffect, useId, useMemo, useState } from "react";
-import { type Allocation, type ClusterNode, NO_USAGE, type Usage } from "../live/model";
+import { type ClusterNode, NO_USAGE, type Usage } from "../live/model";
 import type { Units } from "../live/resources";
 import { SANS } from "../theme/theme";
 import { Band } from "./Band";
-import type { Colouring } from "./colouring";
+import type { Colouring, Emphasis } from "./colouring";
 import { groupNodes } from "./grouping";
 import { BAND_HEIGHT, type Box, fittingLevel, layOut, type Tile, tileBeyond } from "./layout";
 import { LEVELS, type Level } from "./levels";
@@ -25,8 +25,8 @@ interface Props {
   usage?: Usage;
   groupBy?: string;
   colouring?: Colouring;
-  /** When given, the allocations that it leaves out are drawn grey. Keep its identity stable. */
-  emphasis?: (allocation: Allocation) => boolean;
+  /** Keep its identity stable: a new one repaints the map. */
+  emphasis?: Emphasis;
   selected?: string;
   /** Called with "" when the selection is cleared. */
   onSelect?(name: string): void;

@@ -2,7 +2,7 @@ import { UnstyledButton } from "@mantine/core";
 import { memo } from "react";
 import type { ClusterNode } from "../live/model";
 import { jobColour } from "../theme/jobColour";
-import type { Colouring } from "./colouring";
+import type { Colouring, Emphasis } from "./colouring";
 import styles from "./map.module.css";
 
 const MOST_JOBS = 20;
@@ -15,12 +15,19 @@ export function Swatch({ colour }: { colour: string }) {
 interface Props {
   nodes: readonly ClusterNode[];
   colouring: Colouring;
+  emphasis?: Emphasis;
   /** Whether to explain the line under a card's bars. */
   measured: boolean;
   onPickJob(family: string): void;
 }
 
-export const Legend = memo(function Legend({ nodes, colouring, measured, onPickJob }: Props) {
+export const Legend = memo(function Legend({
+  nodes,
+  colouring,
+  emphasis,
+  measured,
+  onPickJob,
+}: Props) {
   return (
     <div className={styles.legend}>
       {measured && (
@@ -30,7 +37,7 @@ export const Legend = memo(function Legend({ nodes, colouring, measured, onPickJ
         </span>
       )}
       {colouring.by === "job"
-        ? largestJobs(nodes).map((family) => (
+        ? largestJobs(nodes, emphasis).map((family) => (
             <UnstyledButton
               key={family}
               title="Show only this job"
@@ -52,10 +59,11 @@ export const Legend = memo(function Legend({ nodes, colouring, measured, onPickJ
   );
 });
 
-function largestJobs(nodes: readonly ClusterNode[]): string[] {
+function largestJobs(nodes: readonly ClusterNode[], emphasis: Emphasis = () => true): string[] {
   const sizes = new Map<string, number>();
   for (const { allocations } of nodes) {
-    for (const { family } of allocations) sizes.set(family, (sizes.get(family) ?? 0) + 1);
+    for (const { family } of allocations.filter(emphasis))
+      sizes.set(family, (sizes.get(family) ?? 0) + 1);
   }
   return [...sizes]
     .sort(([, a], [, b]) => b - a)

@@ -93,6 +93,7 @@ function Fleet({ cluster }: { cluster: Cluster }) {
           <Legend
             nodes={nodes}
             colouring={colouring}
+            emphasis={emphasis}
             measured={
               usage.nodes.size > 0 && colouring.by === "job" && nodes.length <= MOST_NODES_BY_JOB
             }

@@ -1,4 +1,13 @@
-import { type ClusterNode, CPU, fullest, GPU, MEMORY, type Usage, usedOf } from "../live/model";
+import {
+  type Allocation,
+  type ClusterNode,
+  CPU,
+  fullest,
+  GPU,
+  MEMORY,
+  type Usage,
+  usedOf,
+} from "../live/model";
 import { labelOf, resourcesOf } from "../live/resources";
 
 /** Without a resource, "booked" means whichever resource of each node is fullest. */
@@ -6,6 +15,9 @@ export interface Colouring {
   by: "job" | "booked" | "used";
   resource?: string;
 }
+
+/** Picks the allocations that keep their colour. The rest are drawn grey. */
+export type Emphasis = (allocation: Allocation) => boolean;
 
 /** Reads the form that the URL keeps: "job", "booked", "booked:memory" or "used:cpu". */
 export function parseColouring(text: string): Colouring {

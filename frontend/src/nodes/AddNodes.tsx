@@ -1,15 +1,17 @@
-import { Button, FileButton, Modal, Stack, Text, Textarea } from "@mantine/core";
+import { Button, Modal, Stack, Text, Textarea } from "@mantine/core";
 import { useDisclosure, useInputState } from "@mantine/hooks";
-import { Plus, Upload } from "lucide-react";
+import { Plus } from "lucide-react";
 import { api } from "../api/client";
 import { useMay, useMe } from "../app/session";
 import { Callout } from "../ui/Callout";
 import { Copyable } from "../ui/Copyable";
 import { FormDialog } from "../ui/FormDialog";
+import { readText } from "../ui/files";
 import { count } from "../ui/format";
+import { OpenButton } from "../ui/OpenButton";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
-import { toast } from "../ui/toast";
+import { toast, toastFailure } from "../ui/toast";
 
 const EXAMPLE = `node "gpu" {
   count  = 2
@@ -65,13 +67,9 @@ function ImportDialog({ onClose }: { onClose(): void }) {
         onChange={setSource}
       />
       <div>
-        <FileButton accept=".hcl,.json" onChange={(file) => file?.text().then(setSource)}>
-          {(props) => (
-            <Button {...props} variant="default" leftSection={<Upload size={14} />}>
-              Open a file
-            </Button>
-          )}
-        </FileButton>
+        <OpenButton onOpen={([file]) => file && readText(file).then(setSource, toastFailure)}>
+          Open a file
+        </OpenButton>
       </div>
     </FormDialog>
   );

@@ -160,7 +160,7 @@ function Conditions({ node }: { node: Detail }) {
         >
           {drain.deadline ? (
             <>
-              What is still here <Time at={drain.deadline} /> will be stopped.
+              The deadline, when whatever is left is stopped: <Time at={drain.deadline} />
             </>
           ) : (
             "It has no deadline."

@@ -17,9 +17,16 @@ export const allows = ({ data, error, current }: DryRun) =>
   current && !error && data?.conflicts.length === 0;
 
 /** What a change to nodes or resources would do, as its dry run reports it. */
-export function Effect({ preview: { data, error }, none }: { preview: DryRun; none: string }) {
+export function Effect({
+  preview: { data, error, current },
+  none,
+}: {
+  preview: DryRun;
+  none: string;
+}) {
   if (error) return <Refusal error={error} />;
-  if (!data) return <Hint>Working out the effect…</Hint>;
+  if (!data || (!current && data.plans.length + data.conflicts.length === 0))
+    return <Hint>Working out the effect…</Hint>;
   if (data.conflicts.length > 0) {
     return <Callout tone="bad" title="This would be refused" lines={data.conflicts} />;
   }

@@ -98,7 +98,7 @@ function optionsOf(
 
   return {
     legend: { show: false },
-    padding: [8, 8, 0, 0],
+    padding: [8, 24, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: "usage" } },
     series: [{}, { stroke: used, fill: `${used}26`, width: 1.5, points: { show: false } }],
     scales: {

@@ -12,7 +12,7 @@ import type { Units } from "../../live/resources";
 import { jobColour } from "../../theme/jobColour";
 import { SANS } from "../../theme/theme";
 import { mib } from "../../ui/format";
-import type { Colouring } from "../colouring";
+import type { Colouring, Emphasis } from "../colouring";
 import type { Box } from "../layout";
 import type { Palette } from "./palette";
 
@@ -21,8 +21,7 @@ export interface Scene {
   colouring: Colouring;
   usage: Usage;
   units: Units;
-  /** When given, the allocations that it leaves out are drawn grey. */
-  emphasis?: (allocation: Allocation) => boolean;
+  emphasis?: Emphasis;
 }
 
 export interface TextStyle {
@@ -34,6 +33,14 @@ export interface TextStyle {
   maxWidth?: number;
   /** Cut the middle out, for names that differ at their ends. */
   keepEnd?: boolean;
+}
+
+const LEAST_TEXT_HEIGHT = 14;
+
+/** What one allocation holds of a card, as it is drawn. */
+interface Part extends Box {
+  allocation: Allocation;
+  whole: boolean;
 }
 
 export class Brush {
@@ -135,10 +142,30 @@ export class Brush {
     this.fill(this.scene.palette.muted, x, y + height + 1, length, lineHeight);
   }
 
-  /** One card, divided among those who hold it. Each is named where there is room. */
-  card(node: ClusterNode, card: Card, box: Box): void {
+  /** A node's cards, one to a box. Their holders are named where there is room. */
+  cards(node: ClusterNode, boxes: readonly Box[]): void {
+    const parts = node.cards.flatMap((card, index) => this.card(node, card, boxes[index] as Box));
+    if ((boxes[0]?.height ?? 0) < LEAST_TEXT_HEIGHT) return;
+    // Whole cards that one allocation holds side by side share one name.
+    const runs: Part[] = [];
+    for (const part of parts) {
+      const run = runs.at(-1);
+      const joins =
+        run?.whole &&
+        part.whole &&
+        run.allocation === part.allocation &&
+        run.y === part.y &&
+        part.x - run.x - run.width < 5;
+      if (joins) run.width = part.x + part.width - run.x;
+      else runs.push(part);
+    }
+    for (const run of runs) if (run.width >= 36) this.labelHeld(run);
+  }
+
+  private card(node: ClusterNode, card: Card, box: Box): Part[] {
     const { palette } = this.scene;
     const { x, y, width, height } = box;
+    const parts: Part[] = [];
     this.fill(palette.track, x, y, width, height);
     let taken = 0;
     for (const allocation of node.allocations) {
@@ -149,24 +176,27 @@ export class Brush {
         const length = Math.round(Math.min(1, taken) * width) - left;
         const gap = length > 3 && left + length < width ? 1 : 0;
         this.fill(this.colourOf(allocation), x + left, y, length - gap, height);
-        if (height < 14 || length < 36) continue;
-        const style = {
-          colour: this.inkOn(allocation),
-          size: 10,
-          weight: 500,
-          maxWidth: length - 5,
-        };
-        this.text(allocation.family, x + left + 3, y + height / 2 + 0.5, style);
+        parts.push({ allocation, whole: share.whole, x: x + left, y, width: length, height });
       }
     }
     if (!card.healthy) this.strike(box, palette.bad, true);
-    else if (height >= 14 && taken < 1) this.labelSpare(card, box, 1 - taken);
+    else if (height >= LEAST_TEXT_HEIGHT && taken < 1) this.labelSpare(card, box, 1 - taken);
+    return card.healthy ? parts : [];
+  }
+
+  private labelHeld({ allocation, x, y, width, height }: Part): void {
+    const style = { colour: this.inkOn(allocation), size: 10, weight: 500, maxWidth: width - 6 };
+    // A wash over the run fills the gaps between its cards, and leaves them faintly visible.
+    this.context.globalAlpha = 0.6;
+    this.fill(this.colourOf(allocation), x, y, width - 1, height);
+    this.context.globalAlpha = 1;
+    this.text(allocation.family, x + 4, y + height / 2 + 0.5, style);
   }
 
   private labelSpare({ memoryMib }: Card, { x, y, width, height }: Box, spare: number): void {
-    const text = memoryMib ? `${mib(memoryMib * spare)} free` : "free";
+    const texts = [memoryMib > 0 && `${mib(memoryMib * spare)} free`, spare === 1 && "free"];
     const style = { colour: this.scene.palette.muted, size: 10, align: "right" } as const;
-    const fitting = [text, "free"].find((each) => this.measure(each, style) < width * spare - 8);
+    const fitting = texts.find((each) => each && this.measure(each, style) < width * spare - 8);
     if (fitting) this.text(fitting, x + width - 4, y + height / 2 + 0.5, style);
   }
 

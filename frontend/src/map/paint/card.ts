@@ -100,7 +100,7 @@ function paintCards(brush: Brush, node: ClusterNode, box: Box): void {
   const { length } = node.cards;
   const perRow = Math.max(Math.min(length, CARDS_PER_ROW), Math.ceil(length / MOST_CARD_ROWS));
   const boxes = cells(box, length, Math.max(2, perRow), 3, 6);
-  for (const [index, card] of node.cards.entries()) brush.card(node, card, boxes[index] as Box);
+  brush.cards(node, boxes);
 }
 
 function paintList(brush: Brush, node: ClusterNode, box: Box, detailed: boolean): void {

@@ -84,6 +84,9 @@ export function paintTile(brush: Brush, tile: Tile): void {
   } else if (level !== undefined) {
     brush.fill(palette.track, x, y, width, bars.height);
     brush.fill(heatOf(palette, level), x, y, Math.ceil(Math.min(1, level) * width), bars.height);
+  } else if (named) {
+    const lack = node.capacity[colouring.resource ?? CPU] ? "no reading" : "has none";
+    brush.text(lack, x, y + bars.height / 2, { colour: palette.muted, size: 10 });
   }
   paintCards(
     brush,
@@ -100,5 +103,5 @@ export function paintTile(brush: Brush, tile: Tile): void {
 function paintCards(brush: Brush, node: ClusterNode, box: Box, gap: number): void {
   const { length } = node.cards;
   const boxes = cells(box, length, length <= 4 ? 4 : Math.max(8, Math.ceil(length / 2)), gap);
-  for (const [index, card] of node.cards.entries()) brush.card(node, card, boxes[index] as Box);
+  brush.cards(node, boxes);
 }
