@@ -70,7 +70,7 @@ class User(AbstractBaseUser):
 
 
 class Token(models.Model):
-    """A bearer secret, of which only a digest is kept. Revoking it deletes the row."""
+    """A bearer secret, kept as a digest. Revoking it deletes the row, or expires a node's."""
 
     class Kind(models.TextChoices):
         USER = "user"

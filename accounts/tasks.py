@@ -8,4 +8,4 @@ from accounts.models import Token
 @shared_task
 def forget_expired() -> None:
     SessionStore.clear_expired()
-    Token.objects.filter(expires_at__lt=timezone.now()).delete()
+    Token.objects.filter(expires_at__lt=timezone.now()).exclude(kind=Token.Kind.NODE).delete()

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db import IntegrityError, connection, transaction
+from django.db.models import Subquery
 from django.utils import timezone
 
 from accounts.actors import Actor, Role
@@ -95,11 +96,26 @@ def revoke(actor: Actor, tokens: Iterable[Token]) -> None:
     """Tokens stop working at once, and the sockets that they opened close soon after."""
     tokens = list(tokens)
     audit_many(actor, "token.revoke", [(f"token/{t.pk}", _described(t), None) for t in tokens])
-    Token.objects.filter(pk__in=[token.pk for token in tokens]).delete()
+    revoked = Token.objects.filter(pk__in=[token.pk for token in tokens])
+    # A node's is kept, as the record of when the node was shut out.
+    revoked.filter(kind=Token.Kind.NODE).update(expires_at=timezone.now())
+    revoked.exclude(kind=Token.Kind.NODE).delete()
 
 
+@transaction.atomic
 def revoke_node_tokens(actor: Actor, nodes: Iterable[str]) -> None:
-    revoke(actor, Token.objects.filter(kind=Token.Kind.NODE, name__in=list(nodes)))
+    """Revoke them and keep no record, so that the names are free to join under."""
+    tokens = Token.objects.filter(kind=Token.Kind.NODE, name__in=list(nodes))
+    revoke(actor, tokens.filter(expires_at=None))
+    tokens.delete()
+
+
+def is_shut_out(node: str, joiner: Actor) -> bool:
+    """Whether the node's token was revoked since this join token was issued."""
+    issued = Token.objects.filter(pk=joiner.token_id or 0).values("created_at")
+    return Token.objects.filter(
+        kind=Token.Kind.NODE, name=node, expires_at__gte=Subquery(issued)
+    ).exists()
 
 
 @transaction.atomic

@@ -97,9 +97,8 @@ class JoinTokensView(ValueView):
 
 
 def _managed_by(actor: Actor) -> QuerySet[Token]:
-    return (
-        Token.objects.all() if actor.may(Role.ADMIN) else Token.objects.filter(user=actor.user_id)
-    )
+    unrevoked = Token.objects.exclude(kind=Token.Kind.NODE, expires_at__isnull=False)
+    return unrevoked if actor.may(Role.ADMIN) else unrevoked.filter(user=actor.user_id)
 
 
 def _listed(found: QuerySet[Token]) -> list[TokenDetail]:

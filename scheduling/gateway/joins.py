@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from accounts.actors import Actor
-from accounts.tokens import issue_node_token, revoke_node_tokens
+from accounts.tokens import is_shut_out, issue_node_token, revoke_node_tokens
 from cluster.agent.protocol import Hello, Refused, Welcome
 from cluster.models import Node
 from cluster.problems import InvalidInput, Problem
@@ -66,14 +66,17 @@ def _exchange(batch: Mapping[str, _Request]) -> dict[str, str]:
         asked = joining(hello)
         if name not in holders:
             newcomers[actor].append(asked)
-        elif holders[name] == asked.instance:
-            returning.append(name)
-        else:
+        elif holders[name] != asked.instance:
             message = (
                 f'another machine has joined as "{name}";'
                 " choose another name, or have an admin remove that node"
             )
             raise InvalidInput(Problem(message))
+        elif is_shut_out(name, actor):
+            message = f'the token of "{name}" was revoked; it needs a join token issued since then'
+            raise InvalidInput(Problem(message))
+        else:
+            returning.append(name)
     for actor, joinings in newcomers.items():
         actions.register_nodes(actor, joinings)
     for name in returning:

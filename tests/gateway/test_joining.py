@@ -3,7 +3,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from accounts import sockets
 from accounts.actors import SYSTEM
-from accounts.tokens import actor_for, revoke_node_tokens
+from accounts.models import Token
+from accounts.tasks import forget_expired
+from accounts.tokens import actor_for, issue_join_token, revoke
 from cluster.agent.protocol import Hello, Refused, SpecChanged, Welcome, encode
 from cluster.models import Node
 from cluster.nodespec.spec import NodeSpec
@@ -41,6 +43,18 @@ def test_a_machine_that_lost_its_token_may_join_again(url, join_token):
     lost, kept = (Executor(url, join_token, node()).expect(Welcome).token for _ in range(2))
     assert actor_for(lost) is None
     Executor(url, kept, node()).welcomed()
+
+
+def test_a_revoked_node_needs_a_newer_join_token(url, join_token, client_as):
+    admin, revoked = client_as("admin"), Executor(url, join_token, node()).expect(Welcome).token
+    [listed] = admin.get("/api/tokens?kind=node").json()
+    assert admin.delete(f"/api/tokens/{listed['id']}").status_code == 204
+    forget_expired()
+    assert (actor_for(revoked), admin.get("/api/tokens?kind=node").json()) == (None, [])
+
+    assert "was revoked" in Executor(url, join_token, node()).expect(Refused).reason
+    newer = issue_join_token(SYSTEM, "newer").secret
+    Executor(url, Executor(url, newer, node()).expect(Welcome).token, node()).welcomed()
 
 
 def test_what_is_stored_of_an_instance_cannot_be_joined_with(url, join_token, ready):
@@ -114,7 +128,7 @@ def test_a_second_connection_replaces_the_first(url, ready):
 def test_revoking_a_token_closes_its_socket(ready, monkeypatch):
     monkeypatch.setattr(sockets, "RECHECK_SECONDS", 0.05)
     revoked, other = ready("n1"), ready("n2")
-    revoke_node_tokens(SYSTEM, ["n1"])
+    revoke(SYSTEM, Token.objects.filter(name="n1"))
     with pytest.raises(ConnectionClosed, match="4401"):
         revoked.receive()
     assert other.report(1) == []
