@@ -32,6 +32,17 @@ def _release_connections(task: "Task[Any, Any]", **_: object) -> None:
         close_old_connections()
 
 
+@signals.worker_init.connect
+def _drop_unacknowledged_messages(**_: object) -> None:
+    """Kombu tries to hand them back even when it has lost Redis, and that ends the worker.
+
+    None is needed, since the sweep finds their work in the database.
+    """
+    from kombu.transport import redis  # Only a worker needs it.
+
+    redis.QoS.restore_at_shutdown = False
+
+
 @signals.setup_logging.connect
 def _keep_our_logging(**_: object) -> None:
     """Celery leaves logging as the settings have it when this signal has a receiver."""
