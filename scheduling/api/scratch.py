@@ -144,8 +144,9 @@ def _make_room(scratch: Snapshot, resized: NodeSpec) -> list[Allocation]:
 
 
 def _effects(plans: Iterable[Plan], displaced: list[Allocation]) -> list[GroupEffect]:
-    """A system job's instance on a removed node is not stranded: it is no longer wanted."""
+    """A system job's instance on a removed node neither moves nor is stranded."""
     lost = Counter((a.owner.job, a.owner.group) for a in displaced)
+    rooted = {a.owner.job for a in displaced if a.owner.type.on_every_node}
     homeless = Counter((a.owner.job, a.owner.group) for a in displaced if a.owner.foreign)
     placed = Counter[tuple[JobKey, str]]()
     for plan in plans:
@@ -155,7 +156,7 @@ def _effects(plans: Iterable[Plan], displaced: list[Allocation]) -> list[GroupEf
     effects = []
     for job, group in sorted(placed.keys() | lost.keys()):
         key = job, group
-        moved = min(placed[key], lost[key])
+        moved = 0 if job in rooted else min(placed[key], lost[key])
         started, stranded = placed[key] - moved, min(lost[key] - moved, homeless[key])
         if started or moved or stranded:
             effects.append(GroupEffect(job.namespace, job.id, group, started, moved, stranded))

@@ -145,7 +145,7 @@ def test_what_if_says_what_would_start_move_or_be_stranded(api):
     assert effects(api) == {}
     assert effects(api, copies={"gpu": 1}) == {"train": (1, 0, 0), "logs": (1, 0, 0)}
     assert effects(api, remove=["cpu-0"]) == {"web": (0, 0, 1)}
-    assert effects(api, remove=["cpu-0"], add=spare)["web"] == (0, 1, 0)
+    assert effects(api, remove=["cpu-0"], add=spare) == {"web": (0, 1, 0), "logs": (1, 0, 0)}
     assert effects(api, resize={"gpu": one_card}) == {"train": (0, 0, 1)}
     api.post("what-if", 400, resize={"cpu-0": {"resources": {"slot": DISKS}}})
     crowd = spare.replace("cores", "count = 5001\n cores")
