@@ -6,7 +6,7 @@ from cluster.nodespec.config import ClientConfig, books_cards, capacity, configu
 from cluster.nodespec.devices import DeviceGroup
 from cluster.nodespec.edits import NodeEdits, NodeForm, edited, edits_from, masked, node_form
 from cluster.nodespec.mesos import with_mesos
-from cluster.nodespec.writer import write_cluster
+from cluster.nodespec.writer import write_cluster, write_cluster_json
 
 __all__ = [
     "ClientConfig",
@@ -25,4 +25,5 @@ __all__ = [
     "read_cluster",
     "with_mesos",
     "write_cluster",
+    "write_cluster_json",
 ]

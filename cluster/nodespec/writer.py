@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import asdict
 
 from cluster.hcl.write import is_name, quote, write_value
@@ -37,38 +39,75 @@ from cluster.resources.kinds import (
 from cluster.resources.spans import ALL_PORTS, show_spans
 from cluster.resources.units import show_mib
 
-Lines = Iterator[str]
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+class _Block(NamedTuple):
+    kind: str
+    label: str | None
+    settings: dict[str, object]
+    inner: list["_Block"]
+
+
+Blocks = Iterator[_Block]
 
 
 def write_cluster(cluster: ClusterSpec) -> str:
+    sections = ([line for it in blocks for line in _lines(it)] for blocks in _sections(cluster))
+    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+
+
+def write_cluster_json(cluster: ClusterSpec) -> str:
+    """The same in HCL's JSON form, which is far quicker to read. Each node has a line."""
+    file = _body(_Block("", None, {}, [it for blocks in _sections(cluster) for it in blocks]))
+    parts = (
+        f'"{kind}": [\n' + ",\n".join(_encode(it).decode() for it in blocks) + "\n]"
+        for kind, blocks in file.items()
+    )
+    return "{" + ",\n".join(parts) + "}\n"
+
+
+def _sections(cluster: ClusterSpec) -> list[Blocks]:
     running = defaultdict(list)
     for allocation in cluster.allocations:
         running[allocation.node].append(allocation)
-    sections = [
+    return [
         _scheduler(cluster.scheduler),
         _resources(cluster.resources),
         *(_node(node, running[node.name], cluster.resources) for node in cluster.nodes),
     ]
-    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
 
-def _block(kind: str, label: str | None, settings: Mapping[str, object], *inner: Lines) -> Lines:
+def _block(kind: str, label: str | None, settings: Mapping[str, object], *inner: Blocks) -> Blocks:
     """Settings that are None are left out, and so is an empty block that has no label."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    block = _Block(kind, label, given, [it for blocks in inner for it in blocks])
+    if given or block.inner or label is not None:
+        yield block
+
+
+def _lines(block: _Block) -> Iterator[str]:
     given = {
         name if is_name(name) else quote(name): write_value(value)
-        for name, value in settings.items()
-        if value is not None
+        for name, value in block.settings.items()
     }
     width = max(map(len, given), default=0)
     body = [f"{name:{width}} = {value}" for name, value in given.items()]
-    body += [line for lines in inner for line in lines]
-    if body or label is not None:
-        yield f"{kind} {{" if label is None else f"{kind} {quote(label)} {{"
-        yield from (f"  {line}" for line in body)
-        yield "}"
+    body += [line for inner in block.inner for line in _lines(inner)]
+    yield f"{block.kind} {{" if block.label is None else f"{block.kind} {quote(block.label)} {{"
+    yield from (f"  {line}" for line in body)
+    yield "}"
 
 
-def _scheduler(spec: SchedulerSpec) -> Lines:
+def _body(block: _Block) -> dict[str, Any]:
+    body: dict[str, Any] = dict(block.settings)
+    for inner in block.inner:
+        entry = _body(inner) if inner.label is None else {inner.label: _body(inner)}
+        body.setdefault(inner.kind, []).append(entry)
+    return body
+
+
+def _scheduler(spec: SchedulerSpec) -> Blocks:
     if spec != SchedulerSpec():
         yield from _block(
             "scheduler",
@@ -79,7 +118,7 @@ def _scheduler(spec: SchedulerSpec) -> Lines:
         )
 
 
-def _resources(resources: Mapping[str, Resource]) -> Lines:
+def _resources(resources: Mapping[str, Resource]) -> Blocks:
     for name, resource in resources.items():
         if not is_built_in(name):
             yield from _block("resource", name, asdict(declaration_of(name, resource)))
@@ -87,7 +126,7 @@ def _resources(resources: Mapping[str, Resource]) -> Lines:
 
 def _node(
     node: NodeSpec, running: Iterable[ForeignAllocation], cluster_wide: Mapping[str, Resource]
-) -> Lines:
+) -> Blocks:
     attributes, with_defaults = _attributes(node)
     settings = {
         "id": node.id or None,
@@ -99,6 +138,7 @@ def _node(
         "drivers": None if node.drivers == (ANY,) else node.drivers,
         "lacks": node.lacks or None,
         "caveats": node.caveats or None,
+        "eligible": None if node.eligible else False,
         "default_attributes": None if with_defaults else False,
         "attributes": attributes or None,
         "meta": node.meta or None,
@@ -151,13 +191,13 @@ def _capacity(resources: Mapping[str, Resource]) -> dict[str, object]:
     }
 
 
-def _reserved(resources: Mapping[str, Resource]) -> Lines:
+def _reserved(resources: Mapping[str, Resource]) -> Blocks:
     amounts = {name: quantity_of(resources, name).reserved or None for name in BUILT_IN_UNITS}
     ports = show_spans(items_of(resources, PORTS).reserved) or None
     return _block("reserved", None, {**amounts, "reserved_ports": ports})
 
 
-def _networks(node: NodeSpec) -> Lines:
+def _networks(node: NodeSpec) -> Blocks:
     for name, network in node.networks.items():
         reserved = show_spans(items_of(node.resources, network.ports).reserved)
         yield from _block(
@@ -165,7 +205,7 @@ def _networks(node: NodeSpec) -> Lines:
         )
 
 
-def _devices(node: NodeSpec) -> Lines:
+def _devices(node: NodeSpec) -> Blocks:
     for group in groups_of(node.devices):
         settings = {
             "ids": group.ids,
@@ -178,7 +218,7 @@ def _devices(node: NodeSpec) -> Lines:
 
 def _allocation(
     allocation: ForeignAllocation, node: NodeSpec, cluster_wide: Mapping[str, Resource]
-) -> Lines:
+) -> Blocks:
     """What the node no longer offers is left out: nothing else could be given it either."""
     booking, offered = allocation.booking, {**node.resources, **cluster_wide}
     ids = {device.id for device in node.devices}
@@ -212,7 +252,7 @@ def _held(booking: Booking, offered: Mapping[str, Resource]) -> dict[str, object
     return held
 
 
-def _cards(cards: Iterable[HeldCard]) -> Lines:
+def _cards(cards: Iterable[HeldCard]) -> Blocks:
     for card in cards:
         settings = {
             "ids": [card.id],
