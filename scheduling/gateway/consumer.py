@@ -70,7 +70,7 @@ async def _converse(actor: Actor, receive: Receive, send: Send) -> None:
         return
     link = Link(hello, send)
     hub.arrive(link, hello)
-    hello = replace(hello, spec=NodeSpec(link.node), allocations=())  # Not kept for each socket.
+    hello = replace(hello, spec=NodeSpec(link.node), allocations=(), foreign=None)  # To save room.
     try:
         while (frame := await _frame(receive)) is not None and not link.closed:
             hub.heard.add(link.node)
@@ -92,8 +92,8 @@ async def _handle(hub: Hub, link: Link, hello: Hello, frame: bytes | str) -> Non
             await hub.relay.measured(link.node, _node_only(sample))
         case LogChunk() as chunk:
             await hub.relay.chunk(link.node, chunk)
-        case SpecChanged(spec) if spec.name == link.node:
-            hub.describe(link, hello, spec)
+        case SpecChanged(spec, foreign) if spec.name == link.node:
+            hub.describe(link, replace(hello, spec=spec, foreign=foreign))
         case SpecChanged() | Hello():
             raise _Refusal("a node cannot change who it is")
 

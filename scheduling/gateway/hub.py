@@ -9,10 +9,7 @@ import logging
 import secrets
 from typing import ClassVar
 
-from msgspec.structs import replace
-
 from cluster.agent.protocol import Acknowledged, AllocationStatus, Desired, Hello, Refused, Welcome
-from cluster.nodespec.spec import NodeSpec
 from scheduling import actions
 from scheduling.gateway import bus, desired, membership
 from scheduling.gateway.joins import Joins
@@ -69,9 +66,9 @@ class Hub:
         self._arrivals[link.node] = link, hello
         self._arrived.set()
 
-    def describe(self, link: Link, hello: Hello, spec: NodeSpec) -> None:
+    def describe(self, link: Link, hello: Hello) -> None:
         if self._arrivals.get(link.node, (link,))[0] is link:
-            self.arrive(link, replace(hello, spec=spec))
+            self.arrive(link, hello)
 
     def report(self, link: Link, statuses: tuple[AllocationStatus, ...]) -> None:
         unstored = self._statuses.setdefault(link.node, {})

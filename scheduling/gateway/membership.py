@@ -47,6 +47,9 @@ def refusal(node: str, error: Exception) -> Refused:
 
 def register(hellos: Mapping[str, Hello]) -> None:
     touch(hellos)  # First, so that a node which has just come back is not lost again.
+    # Before a node can open for work, and only for its own name, whatever each entry says.
+    if foreign := {name: it.foreign for name, it in hellos.items() if it.foreign is not None}:
+        actions.sync_foreign(foreign)
     actions.register_nodes(SYSTEM, [joining(hello) for hello in hellos.values()])
 
 
