@@ -8,7 +8,19 @@ import sys
 
 import typer
 
-from bayplan.cli import agent, alloc, export, job, job_status, node, rebalance, replay, simulate, up
+from bayplan.cli import (
+    agent,
+    alloc,
+    export,
+    job,
+    job_status,
+    node,
+    nomad,
+    rebalance,
+    replay,
+    simulate,
+    up,
+)
 from bayplan.cli.output import NotAllPlaced, say
 from cluster.problems import InvalidInput
 
@@ -31,6 +43,7 @@ app.add_typer(alloc.app, name="alloc")
 app.command()(job_status.queue)
 app.command()(rebalance.rebalance)
 app.add_typer(export.app, name="cluster")
+app.add_typer(nomad.app, name="nomad")
 app.command()(up.serve)
 app.command(
     add_help_option=False,

@@ -51,7 +51,7 @@ def agent(
     from multiprocessing import get_context
 
     from cluster import nodespec
-    from cluster.agent.client import LOOPBACK, Rejected
+    from cluster.agent.client import Rejected
     from cluster.agent.main import run_agent
     from cluster.agent.settings import EVERYTHING, Permissions
 
@@ -67,15 +67,13 @@ def agent(
     client = replace(client, name=name or client.name)
     for notice in client.notices:
         logger.info("%s", notice)
-    address = _address(server.strip() or next((s for s in client.servers if "://" in s), ""))
-    if address.startswith("http:") and urlsplit(address).hostname not in LOOPBACK:
-        logger.warning("%s is not https: tokens and secrets cross the network in clear", address)
-    folder = data_dir or _default_folder(client.data_dir)
+    address = server_address(server.strip() or next((s for s in client.servers if "://" in s), ""))
+    folder = data_dir or default_folder(client.data_dir)
     permissions = EVERYTHING if allow_privileged else Permissions.of(client)
     hidden = [Path("/etc/bayplan"), *([config] if config else [])]
     try:
         asyncio.run(
-            _until_stopped(
+            until_stopped(
                 run_agent(address, join_token.strip(), folder, client, permissions, hidden)
             )
         )
@@ -83,7 +81,7 @@ def agent(
         sys.exit(str(refusal))
 
 
-async def _until_stopped(work: Coroutine[None, None, None]) -> None:
+async def until_stopped(work: Coroutine[None, None, None]) -> None:
     import asyncio
 
     running = asyncio.create_task(work)
@@ -91,23 +89,29 @@ async def _until_stopped(work: Coroutine[None, None, None]) -> None:
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     with suppress(asyncio.CancelledError):
         await running
-    logger.info("Stopped. Tasks go on, and the next agent on this data folder picks them up")
+    logger.info("Stopped. Tasks go on, and the next start on this data folder picks them up")
 
 
 def _flag(value: str) -> str:
     return read_text(Path(value.removeprefix("file://"))) if value.startswith("file://") else value
 
 
-def _address(server: str) -> str:
+def server_address(server: str) -> str:
+    from cluster.agent.client import LOOPBACK
+
     with suppress(ValueError):
         parts = urlsplit(server)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            if parts.scheme == "http" and parts.hostname not in LOOPBACK:
+                logger.warning(
+                    "%s is not https: tokens and secrets cross the network in clear", server
+                )
             return parts.geturl()
     found = f'"{server}" is not an http or https address' if server else "no server is named"
     raise InvalidInput(Problem(f"{found}; give one, as in --server https://bayplan.example.com"))
 
 
-def _default_folder(configured: str) -> Path:
+def default_folder(configured: str = "") -> Path:
     if configured:
         return Path(configured, "bayplan")  # Apart from what Nomad keeps there.
     return SYSTEM_FOLDER if os.geteuid() == 0 else Path(typer.get_app_dir("bayplan"), "agent")

@@ -30,7 +30,7 @@ async def run_agent(
     `hidden` are files that a sandboxed task must not read, such as the config.
     """
     data_dir = data_dir.resolve()
-    with _claimed(data_dir):
+    with claimed(data_dir):
         identity = data_dir / "identity.json"
         instance = load_identity(identity).instance  # A secret, and so not to be shown in names.
         prefix = f"bayplan-{hashlib.sha256(instance.encode()).hexdigest()[:8]}"
@@ -54,7 +54,7 @@ async def run_local(server: str, join_token: str, data_dir: Path) -> None:
 
 
 @contextmanager
-def _claimed(data_dir: Path) -> Iterator[None]:
+def claimed(data_dir: Path) -> Iterator[None]:
     """Two agents on one folder would each start its tasks."""
     place = Place(str(data_dir))
     try:
