@@ -21,6 +21,7 @@ from scheduling.jobspec.operators import holds
 from scheduling.jobspec.spec import Constraint, DeviceAsk, Fallback, Group, JobSpec, Need, Volume
 
 ALL_POOLS = "all"
+_ONLY_STARS = str.maketrans({"?": "[?]", "[": "[[]"})  # Nomad's patterns have no other wildcard.
 
 
 class Check(NamedTuple):
@@ -101,7 +102,7 @@ def _lacks(node: Node) -> str:
 
 def _datacenter(fleet: Fleet, patterns: tuple[str, ...]) -> Check:
     def test(name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in patterns)
+        return any(fnmatchcase(name, pattern.translate(_ONLY_STARS)) for pattern in patterns)
 
     return Check(
         fleet.where("datacenter", lambda node: node.spec.datacenter, patterns, test),

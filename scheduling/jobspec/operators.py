@@ -1,13 +1,12 @@
 """What each constraint operator means."""
 
 import operator
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from cluster.hcl.patterns import compile_pattern
-from cluster.resources.units import parse_amount
+from cluster.resources.units import Amount, parse_amount
 from scheduling.jobspec.versions import parse_clauses, satisfies
 
 ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
@@ -22,15 +21,13 @@ CONTAINS_ALL = ("set_contains", "set_contains_all")
 PATTERNS = ("regexp", "not_regexp")  # The second is Chronos's UNLIKE.
 VERSIONS = ("version", "semver")
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-
 
 def holds(left: str | None, operand: str, right: str | None) -> bool:
     """Compare two node attributes or literals. None is an attribute that is missing."""
     if operand in ("is_set", "is_not_set"):
         return (left is not None) == (operand == "is_set")
     if operand in UNEQUAL:
-        return left != right
+        return (left or "") != (right or "")
     if left is None or right is None:
         return False
     if operand in EQUAL:
@@ -53,10 +50,9 @@ def holds_for_device(left: str | None, operand: str, right: str | None) -> bool:
     """As `holds`, but amounts compare by value, and only within one dimension."""
     if left is None or right is None or operand not in (*ORDERINGS, *EQUAL, *UNEQUAL):
         return holds(left, operand, right)
-    try:
-        has, wants = parse_amount(left), parse_amount(right)
-    except ValueError:
-        return operand not in ORDERINGS and holds(left, operand, right)
+    has, wants = _amount(left), _amount(right)
+    if has is None or wants is None:
+        return (has is wants or operand in UNEQUAL) and holds(left, operand, right)
     if has.dimension != wants.dimension:
         return False
     if operand in ORDERINGS:
@@ -76,9 +72,16 @@ def members(text: str) -> frozenset[str]:
     return frozenset(member.strip() for member in text.split(","))
 
 
+def _amount(text: str) -> Amount | None:
+    try:
+        return parse_amount(text)
+    except ValueError:
+        return None
+
+
 def _comparable(left: str, right: str) -> tuple[Any, Any]:
-    if _NUMBER.fullmatch(left) and _NUMBER.fullmatch(right):
-        with suppress(ValueError):
-            return int(left), int(right)
-        return float(left), float(right)
+    if all(side.isascii() and side == side.strip() for side in (left, right)):
+        for number in (int, float):
+            with suppress(ValueError):
+                return number(left), number(right)
     return left, right

@@ -58,7 +58,10 @@ def parse_clauses(text: str, *, strict: bool) -> tuple[tuple[str, Version], ...]
         sign = next(sign for sign in _COMPARISONS if clause.startswith(sign))
         if strict and sign == "~>":
             raise ValueError('"~>" needs the "version" operator, not "semver"')
-        clauses.append((sign, _parse(clause.removeprefix(sign).strip())))
+        bound = _parse(clause.removeprefix(sign).strip())
+        if strict and bound.label and f"-{bound.label}" not in clause:
+            raise ValueError(f'"semver" needs a hyphen before "{bound.label}"')
+        clauses.append((sign, bound))
     return tuple(clauses)
 
 
