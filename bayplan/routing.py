@@ -11,6 +11,7 @@ from cluster.agent import protocol
 from scheduling.api.live.socket import BrowserSocket
 from scheduling.gateway.consumer import agent_socket
 from scheduling.gateway.service import run_gateway
+from scheduling.nomad.v1.blocking import watch_commits
 
 # Each entry is `path("…", admit(Consumer.as_asgi(), roles))`, with `accounts.sockets.admit`.
 sockets: list[Any] = [
@@ -19,4 +20,4 @@ sockets: list[Any] = [
 ]
 
 # Each runs from start-up until it is cancelled at shutdown, and is started again if it raises.
-services: list[Callable[[], Coroutine[Any, Any, None]]] = [run_gateway]
+services: list[Callable[[], Coroutine[Any, Any, None]]] = [run_gateway, watch_commits]

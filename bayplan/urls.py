@@ -6,6 +6,7 @@ from bayplan.web import errors, health, metrics
 urlpatterns = [
     path("", include("accounts.urls")),
     path("api/", include("scheduling.api.urls")),
+    path("v1/", include("scheduling.nomad.v1.urls")),
     path("admin/", admin.site.urls),
     path("healthz", health.healthz),
     path("readyz", health.readyz),

@@ -9,10 +9,11 @@ from servestatic import ServeStaticASGI
 
 from accounts.sockets import Application
 from bayplan.web.bridge import Bridge
+from scheduling.nomad.v1.blocking import with_blocking_queries
 
 
 def http_application() -> Application:
-    views = Bridge()
+    views = with_blocking_queries(Bridge())
     # Each app's `static` folder is served where it is. What is in `assets` is named by content.
     files = ServeStaticASGI(
         None, autorefresh=True, allow_all_origins=False, immutable_file_test="/assets/"

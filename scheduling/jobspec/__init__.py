@@ -5,6 +5,7 @@ from scheduling.jobspec.chronos import check_parents
 from scheduling.jobspec.derive import child, placed_by, scaled
 from scheduling.jobspec.describe import BlockDescription, describe
 from scheduling.jobspec.documents import Document
+from scheduling.jobspec.lowering import check_complete, for_nomad
 from scheduling.jobspec.reader import Job, job_from_document, read_document, read_job
 from scheduling.jobspec.redaction import redacted
 from scheduling.jobspec.schedule import next_launch
@@ -15,10 +16,12 @@ __all__ = [
     "Document",
     "FieldChange",
     "Job",
+    "check_complete",
     "check_parents",
     "child",
     "describe",
     "diff",
+    "for_nomad",
     "job_from_document",
     "next_launch",
     "placed_by",

@@ -28,10 +28,10 @@ _HOMES = {
 
 def lift_additions(job: Document, problems: list[Problem]) -> Document:
     """The same job with each such key moved out of `meta`, to where its block would put it."""
-    if not any(key.startswith(PREFIX) for _, each in _holders(job) for key in each.get("Meta", ())):
+    if not any(key.startswith(PREFIX) for _, each in holders(job) for key in each.get("Meta", ())):
         return job
     job = deepcopy(job)
-    for level, holder in _holders(job):
+    for level, holder in holders(job):
         meta = holder.get("Meta", {})
         fallbacks: dict[int, Document] = {}
         for key in sorted(key for key in meta if key.startswith(PREFIX)):
@@ -46,7 +46,7 @@ def lift_additions(job: Document, problems: list[Problem]) -> Document:
     return job
 
 
-def _holders(job: Document) -> Iterator[tuple[str, Document]]:
+def holders(job: Document) -> Iterator[tuple[str, Document]]:
     yield "job", job
     for group in job.get("TaskGroups", ()):
         yield "group", group

@@ -25,10 +25,12 @@ ADMITTED = {
     r"POST /api/(fleet/remove|nodes/{name}/release)": ADMINS,
     r"PUT /api/cluster/.*": ADMINS,
     r"GET /api/(jobs/{id}/-/source|allocations/{id}/logs)": OPERATORS,
+    r"GET /v1/(job/{id}/submission|client/fs/logs/{id})": OPERATORS,
     r"\w+ /api/(logout|me/password|tokens.*|what-if.*)": VIEWERS,
     r"GET .*": VIEWERS,
     r".*": OPERATORS,
 }
+NOT_SUPPORTED = 501  # The answer of most of /v1.
 SOCKETS = {"api/live": VIEWERS}  # Any other is for agents.
 
 
@@ -65,7 +67,8 @@ def test_each_route_admits_its_roles_alone(secrets, who):
             closed = in_admin and who == "admin" and response.status_code == 403
             if admitted is EVERYONE or closed:
                 continue
-            if is_turned_away(response) == (who in admitted) or response.status_code >= 500:
+            failed = response.status_code >= 500 and response.status_code != NOT_SUPPORTED
+            if is_turned_away(response) == (who in admitted) or failed:
                 wrong.append(f"{asked}: {response.status_code}")
     assert wrong == []
     assert walked > 100

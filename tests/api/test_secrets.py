@@ -9,7 +9,8 @@ from django.db import connection
 from cluster.models import Node
 from scheduling.api.live import feed
 from scheduling.api.live.map import changes_since
-from scheduling.models import Allocation, Evaluation, Job
+from scheduling.jobspec import read_document
+from scheduling.models import Allocation, Evaluation, Job, JobVersion
 from tests.api.cluster import hcl, obey
 from tests.api.routes import routes
 from tests.support.accounts import user_with
@@ -72,6 +73,11 @@ def test_no_reply_frame_log_or_row_has_a_secret(api, replies, caplog):
 
     known = ["web", "vault", "token", "licence_key"]
     known += [model.objects.last().pk for model in (Allocation, Evaluation, Job, Node)]
+    known += [model.objects.last().public_id for model in (Allocation, Evaluation, JobVersion)]
+    known.append(Node.objects.get(name="vault").spec.unique_id)
+    third = {"Job": read_document(hcl("third", asks="token = 1")), "Diff": True}
+    for path in ("validate/job", "job/third/plan", "jobs"):
+        assert api.client.put(f"/v1/{path}", third).status_code == 200
     api.client.force_login(user_with("admin"), "django.contrib.auth.backends.ModelBackend")
     readable = [route for route in routes() if "GET" in route.methods]
     for path in {route.filled(value) for route in readable for value in known}:
@@ -86,6 +92,8 @@ def test_no_reply_frame_log_or_row_has_a_secret(api, replies, caplog):
             replies.append((table, str(cursor.fetchall())))
 
     assert [where for where, text in replies if PLANTED in text] == []
+    shown = {where for where, text in replies if '"NodeName":"vault"' in text}
+    assert {where.split("/")[2] for where in shown} >= {"allocation", "job", "node"}
     masked = {where for where, text in replies if "********#" in text}
     assert masked >= {"/api/nodes/vault", "/api/cluster", "/api/audit", "/admin/cluster/cluster/"}
 
