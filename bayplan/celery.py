@@ -7,6 +7,7 @@ import django
 from celery import Celery, Task, signals
 from django.apps import apps
 from django.db import close_old_connections
+from kombu.transport import virtual
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "bayplan.settings")
 
@@ -38,9 +39,7 @@ def _drop_unacknowledged_messages(**_: object) -> None:
 
     None is needed, since the sweep finds their work in the database.
     """
-    from kombu.transport import redis  # Only a worker needs it.
-
-    redis.QoS.restore_at_shutdown = False
+    virtual.QoS.restore_at_shutdown = False
 
 
 @signals.setup_logging.connect

@@ -16,6 +16,7 @@ import psycopg
 from cluster.resources.booking import Booking
 from cluster.resources.kinds import WHOLE_CARD
 from tests.faults.fleet import Tally, thing
+from tests.support.processes import wait_for
 
 _COLUMNS = "revision, id, node, booking, phase, status"
 _RECORD = f"""
@@ -40,6 +41,10 @@ _SQLITE = f"""
     CREATE TRIGGER record_insert AFTER INSERT ON scheduling_allocation BEGIN {_RECORD} END;
     CREATE TRIGGER record_update AFTER UPDATE ON scheduling_allocation BEGIN {_RECORD} END;
 """
+_CUT = """
+    SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid()
+"""
 
 
 class Database:
@@ -57,6 +62,11 @@ class Database:
     def rows(self, sql):
         with self.connect() as connection:
             return connection.execute(sql).fetchall()
+
+    def cut_connections(self):
+        """Returns once they have all ended."""
+        cut = ", ".join(str(pid) for pid, _ in self.rows(_CUT)) or "0"
+        wait_for(lambda: not self.rows(f"SELECT FROM pg_stat_activity WHERE pid IN ({cut})"))
 
     def start_recording(self):
         with self.connect() as connection:

@@ -17,10 +17,6 @@ from redis import Redis
 from tests.support.processes import wait_for
 
 _WRITERS = "SELECT client_port FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
-_CUT = """
-    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE datname = current_database() AND pid <> pg_backend_pid()
-"""
 
 
 class Storm:
@@ -67,6 +63,10 @@ class StackStorm(Storm):
     )
     at_once = 3
 
+    def blow(self, number):
+        super().blow(number)
+        _assert_alive(*self.server.webs, *self.server.workers, self.server.beat)
+
     def kill_web(self):
         self._kill_while_writing(self.server.webs)
 
@@ -107,7 +107,7 @@ class StackStorm(Storm):
         self.server.postgres.start()
 
     def cut_connections(self):
-        self.traffic.database.rows(_CUT)
+        self.traffic.database.cut_connections()
 
     def _kill_while_writing(self, processes):
         """Kill the first that is seen inside a writing transaction, or any if none is seen soon."""
@@ -159,7 +159,13 @@ class UpStorm(Storm):
         return ballast
 
 
+def _assert_alive(*processes):
+    for process in processes:
+        assert process.process.poll() is None, f"{process.command} died by itself:\n{process.log}"
+
+
 def _restart(process, away_s=0):
+    _assert_alive(process)
     process.kill()
     with process.log_path.with_suffix(".earlier").open("a") as earlier:
         earlier.write(process.log)
@@ -169,4 +175,5 @@ def _restart(process, away_s=0):
 
 def _ports(process):
     """Its own ends of its connections. A process that is still starting has none."""
+    _assert_alive(process)
     return {each.laddr.port for each in psutil.Process(process.process.pid).net_connections()}

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+from celery import Celery
 from redis import Redis
 from websockets.exceptions import ConnectionClosed
 
@@ -19,6 +20,7 @@ from tests.support.processes import wait_for
 from tests.support.stack import manage, running_stack
 
 GRACE_S = 6
+WAITING = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +88,12 @@ def test_a_database_that_hangs_is_a_503_too(cluster):
 
 def test_the_first_request_after_every_connection_was_cut_is_answered(cluster):
     server, database = cluster.server, Database(cluster.server)
-    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
     with ThreadPoolExecutor(20) as clients, database.connect() as locker, locker.transaction():
         locker.execute("LOCK scheduling_job")  # Requests pile up, so that the pool grows.
         for _ in range(20):
             clients.submit(server.http.get, "/api/jobs")
-        waiting = f"SELECT count(*) {others} AND wait_event_type = 'Lock'"
-        wait_for(lambda: database.rows(waiting)[0][0] >= 20)
-    database.rows(f"SELECT pg_terminate_backend(pid, 60000) {others}")
+        wait_for(lambda: len(database.rows(WAITING)) >= 20)
+    database.cut_connections()
     assert server.http.get("/api/jobs").status_code == 200
 
 
@@ -110,6 +110,21 @@ def test_browsers_and_agents_catch_up_when_every_hint_is_lost(cluster):
         finally:
             redis.execute_command("ACL SETUSER default +publish")
     assert "Could not announce revision" in server.log
+
+
+def test_workers_outlive_a_redis_that_dies_while_they_hold_its_messages(cluster):
+    server, database = cluster.server, Database(cluster.server)
+    with database.connect() as locker, locker.transaction():
+        locker.execute("LOCK scheduling_evaluation")  # Each sweep now waits, unacknowledged.
+        wait_for(lambda: database.rows(WAITING))
+        server.redis.kill()
+        wait_for(lambda: all("Connection to broker lost" in each.log for each in server.workers))
+    server.redis.start()
+    with Celery(broker=server.redis.url, set_as_current=False, fixups=[]) as celery:
+        workers = len(server.workers)
+        wait_for(
+            lambda: len(celery.control.ping(limit=workers)) == workers, explain=lambda: server.log
+        )
 
 
 def test_a_process_that_vanishes_cannot_keep_the_lock_for_good(cluster):
