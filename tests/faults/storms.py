@@ -1,9 +1,10 @@
 """The faults, and the seeded order in which they strike."""
 
+import logging
 import shutil
 import signal
 import time
-from collections import Counter, deque
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, count, islice
@@ -16,6 +17,8 @@ from redis import Redis
 
 from tests.support.processes import wait_for
 
+logger = logging.getLogger(__name__)
+
 _WRITERS = "SELECT client_port FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
 
 
@@ -23,25 +26,26 @@ class Storm:
     """`faults` lists each fault with the part that it strikes, as often as it comes in a cycle."""
 
     faults = ()
-    at_once = 1
 
     def __init__(self, traffic, random):
         self.traffic, self.server, self.random = traffic, traffic.server, random
         self.counts = Counter()
 
     def blow(self, number):
-        """Faults come alone or together. Between each lot and the next, users get some answers."""
+        """A fault waits for users to get some answers and for its own part, but not for others."""
         cycles = (self.random.sample(self.faults, len(self.faults)) for _ in count())
-        coming = deque(islice(chain.from_iterable(cycles), number))
-        with ThreadPoolExecutor(self.at_once) as threads:
-            while coming:
-                self.traffic.await_more(self.random.randint(2, 8))
-                lot, size = {}, self.random.randint(1, self.at_once)
-                while coming and len(lot) < size and coming[0][1] not in lot:
-                    fault, part = coming.popleft()
-                    lot[part] = fault
-                    self.counts[fault] += 1
-                list(threads.map(lambda fault: getattr(self, fault)(), lot.values()))
+        coming = list(islice(chain.from_iterable(cycles), number))
+        under_way = {}
+        with ThreadPoolExecutor(len(self.faults)) as threads:
+            for fault, part in coming:
+                if part in under_way:
+                    under_way[part].result()
+                self.traffic.await_more(self.random.choice([0, 1, 2, 4]))
+                under_way[part] = threads.submit(getattr(self, fault))
+                self.counts[fault] += 1
+                logger.info("Fault: %s", fault)
+        for last in under_way.values():
+            last.result()
         self.traffic.await_more(8)
 
     def repeat_reports(self):
@@ -61,7 +65,6 @@ class StackStorm(Storm):
         ("cut_connections", "postgres"),
         ("repeat_reports", "machines"),
     )
-    at_once = 3
 
     def blow(self, number):
         super().blow(number)
