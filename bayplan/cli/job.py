@@ -92,11 +92,15 @@ def dispatch(
     payload: Annotated[Path | None, typer.Argument(help='A file; "-" for stdin.')] = None,
     meta: Annotated[list[str] | None, typer.Option("--meta", "-meta", metavar="KEY=VALUE")] = None,
     detach: Detach = False,
+    preview: Preview = False,
     namespace: Namespace = "default",
     as_json: AsJson = False,
 ) -> None:
     """Start one run of a parameterized job."""
     body = {"meta": assignments("--meta", meta), "payload": read_bytes(payload) if payload else b""}
+    if preview:
+        _change(job, "plan-child", body, namespace, as_json)
+        return
     path, wait = server.job_path(job, "dispatch"), 0 if detach else WAIT_S
     reply = server.post(path, body, once=True, namespace=namespace, wait=wait)
     report_submission(reply, detach=detach, as_json=as_json)

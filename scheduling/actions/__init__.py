@@ -24,7 +24,7 @@ from scheduling.actions.jobs import (
     stop_job,
     submit_jobs,
 )
-from scheduling.actions.launches import dispatch_job, launch_job
+from scheduling.actions.launches import dispatch_job, launch_job, plan_child
 from scheduling.actions.ledger import (
     Position,
     check_installation,
@@ -92,6 +92,7 @@ __all__ = [
     "mark_returned",
     "move_allocations",
     "pause_rollout",
+    "plan_child",
     "plan_drain",
     "plan_job",
     "plan_moves",

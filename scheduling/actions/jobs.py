@@ -90,7 +90,7 @@ def _stop(change: Change, actor: Actor, key: JobKey, purge: bool) -> Job:
     if not job.stopped:
         job.stopped, job.ended_at = True, None
         versions.mark_modified(change, job)
-        job.rollout = job.rollout and rollout.cancel(job.rollout, "The job was stopped")
+        job.rollout = job.rollout and rollout.cancel(job.rollout, "The job was stopped", change.now)
     job.purged = purge
     change.evaluate(job, Evaluation.Trigger.STOP)
     return job

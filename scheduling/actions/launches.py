@@ -4,11 +4,14 @@ import secrets
 from collections.abc import Mapping
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from accounts.actors import SYSTEM, Actor
 from cluster.problems import InvalidInput, Problem
 from scheduling import jobspec
-from scheduling.actions.change import Change, changing
+from scheduling.actions.change import Change
 from scheduling.actions.errors import Conflict
+from scheduling.actions.previews import JobPlan, preview
 from scheduling.actions.receipts import commit_once
 from scheduling.actions.versions import Submitted, add_version, recall
 from scheduling.jobspec.spec import JobKey
@@ -25,28 +28,53 @@ def dispatch_job(
     idempotency_key: str = "",
 ) -> Submitted:
     def dispatch(change: Change) -> list[Submitted]:
-        template = _template(change, key)
-        if not template.current.spec.parameterized:
-            raise InvalidInput(Problem(f'"{key}" is not parameterized, so it cannot be dispatched'))
-        name = f"{key.id}/dispatch-{int(change.now.timestamp())}-{secrets.token_hex(4)}"
-        new = jobspec.child(recall(template.current), name, dict(meta), payload)
-        child = add_version(change, actor, new, payload=payload or None)
-        change.audit(actor, "job.dispatch", f"job/{key}", after={"child": name})
-        return [Submitted.of(child)]
+        return [Submitted.of(_dispatch(change, actor, key, meta, payload))]
 
     [submitted] = commit_once(actor, idempotency_key, (key, dict(meta), payload), dispatch)
     return submitted
 
 
-def launch_job(actor: Actor, key: JobKey) -> Submitted:
+def launch_job(actor: Actor, key: JobKey, *, idempotency_key: str = "") -> Submitted:
     """Launch a scheduled job now, whatever its schedule says."""
-    with changing() as change:
-        template = _template(change, key)
-        spec = template.current.spec
-        if spec.parameterized or not spec.is_template:
-            raise InvalidInput(Problem(f'"{key}" has no schedule, so it cannot be launched'))
-        child = _launch(change, actor, template, change.now)
-    return Submitted.of(child)
+
+    def launch(change: Change) -> list[Submitted]:
+        return [Submitted.of(_launch_now(change, actor, key))]
+
+    [submitted] = commit_once(actor, idempotency_key, (key, "launch"), launch)
+    return submitted
+
+
+def plan_child(
+    actor: Actor, key: JobKey, meta: Mapping[str, str] = {}, payload: bytes = b""
+) -> JobPlan:
+    """Where a dispatch or a launch would go now. It has no token: a child joins the queue."""
+
+    def step(change: Change) -> Job:
+        if meta or payload or _template(change, key).current.spec.parameterized:
+            return _dispatch(change, actor, key, meta, payload)
+        return _launch_now(change, actor, key)
+
+    return replace(preview(actor, key, "child", step), token="")
+
+
+def _dispatch(
+    change: Change, actor: Actor, key: JobKey, meta: Mapping[str, str], payload: bytes
+) -> Job:
+    template = _template(change, key)
+    if not template.current.spec.parameterized:
+        raise InvalidInput(Problem(f'"{key}" is not parameterized, so it cannot be dispatched'))
+    name = f"{key.id}/dispatch-{int(change.now.timestamp())}-{secrets.token_hex(4)}"
+    new = jobspec.child(recall(template.current), name, dict(meta), payload)
+    change.audit(actor, "job.dispatch", f"job/{key}", after={"child": name})
+    return add_version(change, actor, new, payload=payload or None)
+
+
+def _launch_now(change: Change, actor: Actor, key: JobKey) -> Job:
+    template = _template(change, key)
+    spec = template.current.spec
+    if spec.parameterized or not spec.is_template:
+        raise InvalidInput(Problem(f'"{key}" has no schedule, so it cannot be launched'))
+    return _launch(change, actor, template, change.now)
 
 
 def launch_due(change: Change, template: Job) -> None:

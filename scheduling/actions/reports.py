@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from cluster.agent.protocol import AllocationStatus, RunState
+from cluster.agent.protocol import AllocationStatus, EventKind, RunState
 from cluster.models import Node
 from scheduling import models
 from scheduling.actions import allocations, node_state
@@ -22,6 +22,12 @@ Trigger = Evaluation.Trigger
 
 _LAST_SEQUENCE = 2**63 - 1
 _LONGEST_MESSAGE = 4096
+_CAUSES = {
+    EventKind.OUT_OF_MEMORY: "it ran out of memory",
+    EventKind.OVER_GPU_MEMORY: "it used more than its share of a card",
+    EventKind.START_FAILED: "it could not be started",
+    EventKind.CHECK_FAILED: "a check failed",
+}
 
 
 class _News(NamedTuple):
@@ -125,10 +131,17 @@ def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
     for item in current:
         sick = item.status.healthy is False or (item.failed and not item.allocation.healthy)
         if sick and not item.handed_back and groups[item.allocation.owner.group].update:
-            why = item.status.message or "it did not become healthy"
+            why = _cause(item.status)
             fail_current_rollout(change, job, f"{item.allocation.name} failed: {why}")
             break
     settle(change, job)
+
+
+def _cause(status: AllocationStatus) -> str:
+    """In words of our own. Viewers read it, and the agent's can quote a variable or a URL."""
+    kinds = {event.kind for task in status.tasks.values() for event in task.events}
+    usual = "it ended" if status.state.ended else "it did not become healthy"
+    return next((words for kind, words in _CAUSES.items() if kind in kinds), usual)
 
 
 def _may_unblock(job: Job, news: Sequence[_News]) -> bool:

@@ -25,7 +25,7 @@ def _promote(change: Change, actor: Actor, key: JobKey) -> Job:
     job, active = _active(change, key)
     if not active.awaits_promotion:
         raise Conflict(f'"{key}" has no canaries that are all healthy and wait to be promoted')
-    job.rollout = rollout.promote(active)
+    job.rollout = rollout.promote(active, change.now)
     change.evaluate(job, Evaluation.Trigger.ROLLOUT)
     change.audit(actor, "rollout.promote", f"job/{key}", after={"version": job.version})
     return job
@@ -34,7 +34,7 @@ def _promote(change: Change, actor: Actor, key: JobKey) -> Job:
 def pause_rollout(actor: Actor, key: JobKey, *, paused: bool = True) -> Submitted:
     with changing() as change:
         job, active = _active(change, key)
-        job.rollout = rollout.pause(active, paused=paused)
+        job.rollout = rollout.pause(active, change.now, paused=paused)
         change.evaluate(job, Evaluation.Trigger.ROLLOUT)
         action = "rollout.pause" if paused else "rollout.resume"
         change.audit(actor, action, f"job/{key}", active.status, job.rollout.status)

@@ -78,7 +78,7 @@ def _advance_rollout(
 
 def fail_current_rollout(change: Change, job: Job, message: str) -> None:
     if job.rollout and job.rollout.active:
-        job.rollout = rollout.fail(job.rollout, message)
+        job.rollout = rollout.fail(job.rollout, message, change.now)
         _after_failure(change, job)
 
 

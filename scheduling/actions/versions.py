@@ -198,7 +198,7 @@ def _succeed(change: Change, job: Job, spec: JobSpec, *, scaling: bool) -> None:
     if not resumed:
         job.stable_version = None  # An automatic revert must not revive what was stopped.
     if job.rollout:
-        past = rollout.cancel(job.rollout, f"Version {job.version} was submitted")
+        past = rollout.cancel(job.rollout, f"Version {job.version} was submitted", change.now)
         change.update(JobVersion, job.current_id, rollout=past)
 
     if scaling:  # It brings no new code, so the rollout and the failures stay as they stand.

@@ -42,6 +42,7 @@ urlpatterns = [
     path("jobs/<path:id>/-/fail", changes.FailRolloutView.as_view()),
     path("jobs/<path:id>/-/dispatch", changes.DispatchJobView.as_view()),
     path("jobs/<path:id>/-/launch", changes.LaunchJobView.as_view()),
+    path("jobs/<path:id>/-/plan-child", changes.PlanChildView.as_view()),
     path("jobs/<path:id>", jobs.JobView.as_view()),
     path("evaluations", jobs.EvaluationsView.as_view()),
     path("evaluations/<int:id>", jobs.EvaluationView.as_view()),

@@ -10,6 +10,8 @@ from cluster.value import Value
 from scheduling.engine.state import Allocation, Phase
 from scheduling.jobspec.spec import JobSpec, Update
 
+MAX_TURNS = 20
+
 
 class RolloutStatus(StrEnum):
     RUNNING = "running"
@@ -17,6 +19,21 @@ class RolloutStatus(StrEnum):
     SUCCESSFUL = "successful"
     FAILED = "failed"
     CANCELLED = "cancelled"  # A newer version, or a stop, came first.
+
+
+class Turn(StrEnum):
+    CANARIES_HEALTHY = "canaries_healthy"
+    PROMOTED = "promoted"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+    SUCCESSFUL = "successful"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class RolloutTurn(Value, frozen=True):
+    at: datetime
+    turn: Turn
 
 
 class Rollout(Value, frozen=True, omit_defaults=True):
@@ -27,6 +44,7 @@ class Rollout(Value, frozen=True, omit_defaults=True):
     promoted: bool = False
     awaits_promotion: bool = False  # Its canaries are all healthy.
     deadline: datetime | None = None  # It fails unless another instance is healthy by then.
+    turns: tuple[RolloutTurn, ...] = ()  # The latest, in order.
 
     @property
     def active(self) -> bool:
@@ -83,18 +101,20 @@ def advance(
     """Take in what runs now, and whether any instances lack room or are left for later."""
     if rollout.status is not RolloutStatus.RUNNING:
         return rollout
-    progressed = census.healthy > rollout.healthy
+    progressed, awaited = census.healthy > rollout.healthy, rollout.awaits_promotion
     rollout = replace(rollout, healthy=census.healthy, awaits_promotion=False)
     starting = census.healthy < census.current
 
     if census.canaries and census.outdated and not (rollout.promoted or starting or unplaced):
         if not all(rule.auto_promote for rule in rules(spec) if rule.canary):
-            return replace(rollout, awaits_promotion=True, deadline=None)
-        return promote(rollout)
+            rollout = replace(rollout, awaits_promotion=True, deadline=None)
+            return rollout if awaited else _turned(rollout, Turn.CANARIES_HEALTHY, now)
+        return promote(rollout, now)
     if not starting:
         # A version that waits for room is in the queue, which has no deadline.
-        status = RolloutStatus.RUNNING if unplaced or deferred else RolloutStatus.SUCCESSFUL
-        return replace(rollout, status=status, deadline=None)
+        if unplaced or deferred:
+            return replace(rollout, deadline=None)
+        return _end(rollout, RolloutStatus.SUCCESSFUL, "", now)
 
     limits = [rule.progress_deadline_s for rule in rules(spec) if rule.progress_deadline_s]
     if not limits:
@@ -102,29 +122,38 @@ def advance(
     if progressed or rollout.deadline is None:
         return replace(rollout, deadline=now + timedelta(seconds=max(limits)))
     if now >= rollout.deadline:
-        return fail(rollout, f"No instance became healthy within {max(limits):g} s")
+        return fail(rollout, f"No instance became healthy within {max(limits):g} s", now)
     return rollout
 
 
-def promote(rollout: Rollout) -> Rollout:
-    return replace(rollout, promoted=True, awaits_promotion=False, deadline=None)
+def promote(rollout: Rollout, now: datetime) -> Rollout:
+    promoted = replace(rollout, promoted=True, awaits_promotion=False, deadline=None)
+    return _turned(promoted, Turn.PROMOTED, now)
 
 
-def pause(rollout: Rollout, *, paused: bool) -> Rollout:
+def pause(rollout: Rollout, now: datetime, *, paused: bool) -> Rollout:
     """Time spent paused does not count towards the deadline, which starts afresh."""
     status = RolloutStatus.PAUSED if paused else RolloutStatus.RUNNING
-    return replace(rollout, status=status, deadline=None)
+    if status is rollout.status:
+        return rollout
+    rollout = replace(rollout, status=status, deadline=None)
+    return _turned(rollout, Turn.PAUSED if paused else Turn.RESUMED, now)
 
 
-def fail(rollout: Rollout, message: str) -> Rollout:
-    return _end(rollout, RolloutStatus.FAILED, message)
+def fail(rollout: Rollout, message: str, now: datetime) -> Rollout:
+    return _end(rollout, RolloutStatus.FAILED, message, now)
 
 
-def cancel(rollout: Rollout, message: str) -> Rollout:
-    return _end(rollout, RolloutStatus.CANCELLED, message)
+def cancel(rollout: Rollout, message: str, now: datetime) -> Rollout:
+    return _end(rollout, RolloutStatus.CANCELLED, message, now)
 
 
-def _end(rollout: Rollout, status: RolloutStatus, message: str) -> Rollout:
+def _end(rollout: Rollout, status: RolloutStatus, message: str, now: datetime) -> Rollout:
     if not rollout.active:
         return rollout
-    return replace(rollout, status=status, message=message, awaits_promotion=False, deadline=None)
+    ended = replace(rollout, status=status, message=message, awaits_promotion=False, deadline=None)
+    return _turned(ended, Turn(status), now)
+
+
+def _turned(rollout: Rollout, turn: Turn, now: datetime) -> Rollout:
+    return replace(rollout, turns=(*rollout.turns, RolloutTurn(now, turn))[-MAX_TURNS:])

@@ -2,8 +2,17 @@
 
 import pytest
 
-from cluster.agent.protocol import CheckResult, EventKind, TaskEvent, TaskStatus
+from cluster.agent.protocol import (
+    AllocationStatus,
+    CheckResult,
+    EventKind,
+    RunState,
+    TaskEvent,
+    TaskStatus,
+)
+from scheduling import actions
 from tests.api.cluster import hcl, obey
+from tests.api.routes import routes
 
 
 def ids(listing):
@@ -73,8 +82,41 @@ def test_events_tell_a_jobs_story(api):
     event = TaskEvent(4e9, EventKind.STARTED, "It started")
     obey(tasks={"main": TaskStatus(events=(event,))})
     events = api.get("jobs/web/-/events")["items"]
-    assert [e["kind"] for e in events] == ["started", "running", "placed", "submitted"]
-    assert api.get(f"allocations/{events[0]['allocation']}/events")["items"] == events[:3]
+    assert [e["kind"] for e in events] == [
+        "started",
+        "rollout_successful",
+        "running",
+        "placed",
+        "submitted",
+    ]
+    assert api.get(f"allocations/{events[0]['allocation']}/events")["items"] == [
+        events[0],
+        *events[2:4],
+    ]
+
+
+def test_events_tell_each_turn_of_a_rollout_once(api):
+    def run(value):
+        api.run(count=3, group="update { canary = 1 }", task=f'env {{ V = "{value}" }}')
+
+    run("a")
+    obey()
+    run("b")
+    api.post("jobs/web/-/pause")
+    api.post("jobs/web/-/pause", paused=False)
+    api.post("jobs/web/-/scale", group="main", count=4)
+    obey()
+    api.post("jobs/web/-/promote")
+    api.post("jobs/web/-/fail")
+    events = api.get("jobs/web/-/events")["items"][::-1]
+    assert [e["message"] for e in events if e["kind"].startswith("rollout")] == [
+        "The rollout of version 0 succeeded",
+        "The rollout of version 2 was paused",
+        "The rollout of version 2 was resumed",
+        "The rollout of version 2 has healthy canaries, and waits to be promoted",
+        "The rollout of version 2 was promoted",
+        "The rollout of version 2 failed: Failed by admin",
+    ]
 
 
 def test_a_viewer_sees_no_environment_value_or_output(api, viewer):
@@ -86,6 +128,65 @@ def test_a_viewer_sees_no_environment_value_or_output(api, viewer):
     for path in ("jobs/web", "jobs/web/-/versions", "jobs/web/-/diff?old=0", allocation):
         assert "hunter2" in str(api.get(path)), path
         assert "hunter2" not in str(viewer.get(path)), path
+
+
+def test_a_viewer_sees_none_of_what_an_agent_wrote(api, viewer):
+    api.run(group="update { max_parallel = 1 }")
+    words = "Could not fetch https://me:hunter2@example.com/model"
+    tasks = {"main": TaskStatus(events=(TaskEvent(4e9, EventKind.START_FAILED, words),))}
+    [placed] = api.live()
+    failed = AllocationStatus(placed["id"], 1, RunState.FAILED, message=words, tasks=tasks)
+    actions.report({placed["node"]: [failed]})
+
+    assert words in str(api.get("allocations")) + str(api.get("jobs/web/-/events"))
+    assert viewer.get(f"allocations/{placed['id']}/events")["items"][0]["message"] == "Start failed"
+    assert viewer.get("jobs/web")["rollout"]["message"].endswith("it could not be started")
+    known = ["web", placed["node"], placed["id"], placed["public_id"]]
+    readable = [route for route in routes() if "GET" in route.methods]
+    paths = {route.filled(value) for route in readable for value in known} - {"/api/schema"}
+    assert [path for path in paths if b"hunter2" in viewer.client.get(path).getvalue()] == []
+
+
+RANDOM = hcl(task='env {\nID = uuidv4()\nHASH = bcrypt("word", 4)\n}')
+
+
+def random_values(job):
+    return job["TaskGroups"][0]["Tasks"][0]["Env"]
+
+
+def test_random_values_are_applied_as_they_were_planned(api):
+    draft, other = (api.post("draft", source=RANDOM) for _ in range(2))
+    assert not random_values(draft["job"]).items() & random_values(other["job"]).items()
+    api.run()
+    stale = api.post("apply", 409, source=RANDOM, token=draft["preview"]["token"])
+    api.post("apply", source=RANDOM, token=stale["fresh"]["token"])
+    assert random_values(api.get("jobs/web")["job"]) == random_values(draft["job"])
+
+
+def test_a_job_with_random_values_can_be_sent_again_with_its_key(api):
+    first, again, other = (
+        api.post("jobs", headers={"Idempotency-Key": key}, source=RANDOM) for key in "aab"
+    )
+    assert (again, other["version"]) == (first, first["version"] + 1)
+
+
+CHILDREN = {
+    "dispatch": ('parameterized { meta_required = ["n"] }', {"meta": {"n": "1"}}),
+    "launch": ('periodic { crons = ["0 0 1 1 *"] }', {}),
+}
+
+
+@pytest.mark.parametrize("action", CHILDREN)
+def test_a_child_is_previewed_and_started_once(api, action):
+    template, body = CHILDREN[action]
+    api.run(job=f'type = "batch"\n{template}', asks="matlab = 2")
+    [planned] = api.post("jobs/web/-/plan-child", **body)["plan"]["placed"]
+    assert api.get("jobs")["total"] == 1
+    for _ in range(2):
+        api.post(f"jobs/web/-/{action}", headers={"Idempotency-Key": "once"}, **body)
+    assert api.get("jobs")["total"] == 2
+    assert [each["node"] for each in api.live()] == [planned["node"]]
+    assert api.post("jobs/web/-/plan-child", **body)["plan"]["unplaced"]
 
 
 BAD_REQUESTS = {

@@ -5,9 +5,20 @@ from datetime import UTC, datetime
 
 from scheduling.api.show.allocations import shown
 from scheduling.api.values.jobs import Event
-from scheduling.models import Allocation, Evaluation, Job, TaskDetail
+from scheduling.lifecycle.rollout import Rollout, RolloutTurn, Turn
+from scheduling.models import Allocation, Evaluation, Job, JobVersion, TaskDetail
 
 MAX_EVENTS = 200
+
+_TURNS = {
+    Turn.CANARIES_HEALTHY: "has healthy canaries, and waits to be promoted",
+    Turn.PROMOTED: "was promoted",
+    Turn.PAUSED: "was paused",
+    Turn.RESUMED: "was resumed",
+    Turn.SUCCESSFUL: "succeeded",
+    Turn.FAILED: "failed",
+    Turn.CANCELLED: "was cancelled",
+}
 
 
 def latest_first(events: Iterable[Event]) -> list[Event]:
@@ -16,16 +27,29 @@ def latest_first(events: Iterable[Event]) -> list[Event]:
 
 
 def job_events(job: Job, *, sensitive: bool) -> list[Event]:
-    versions = job.versions.only("job", "number", "note", "submitted_by", "created_at")
+    rows = job.versions.only("job", "number", "note", "submitted_by", "created_at", "rollout")
+    versions = list(rows.order_by("-number")[:MAX_EVENTS])[::-1]
     events = [
         Event(v.created_at, "submitted", _with(f"Version {v.number} by {v.submitted_by}", v.note))
-        for v in versions.order_by("-number")[:MAX_EVENTS]
+        for v in versions
     ]
     for evaluation in job.evaluations.order_by("-id")[:MAX_EVENTS]:
         events += _evaluation_events(evaluation)
     for allocation in job.allocations.order_by("-revision")[:MAX_EVENTS]:
         events += allocation_events(allocation, sensitive=sensitive)
+    rollouts = {}  # A scaling carries a rollout on, so the last version that has it tells of it.
+    for version in versions:
+        if rollout := job.rollout if version.number == job.version else version.rollout:
+            rollouts[rollout.started_at] = version, rollout
+    for version, rollout in rollouts.values():
+        events += (_turn(version, rollout, turn) for turn in rollout.turns)
     return latest_first(events)
+
+
+def _turn(version: JobVersion, rollout: Rollout, turn: RolloutTurn) -> Event:
+    words = f"The rollout of version {version.number} {_TURNS[turn.turn]}"
+    why = rollout.message if turn == rollout.turns[-1] else ""
+    return Event(turn.at, f"rollout_{turn.turn}", _with(words, why))
 
 
 def allocation_events(allocation: Allocation, *, sensitive: bool) -> Iterator[Event]:

@@ -111,8 +111,20 @@ class DispatchJobView(ActionView):
 
 
 class LaunchJobView(ActionView):
-    @endpoint(also=CONFLICTS)
+    @endpoint(also=CONFLICTS, headers=IDEMPOTENCY)
     def post(self, request: Request, id: str, query: LaunchQuery) -> SubmitReply:
         """Launch a periodic job now. The reply names the child."""
-        child = actions.launch_job(actor_of(request), JobKey(query.namespace, id))
+        child = actions.launch_job(
+            actor_of(request), JobKey(query.namespace, id), idempotency_key=idempotency_key(request)
+        )
         return submit_replies([child], query.wait)[0]
+
+
+class PlanChildView(ActionView):
+    @endpoint(also=CONFLICTS)
+    def post(
+        self, request: Request, id: str, query: InNamespace, body: DispatchRequest
+    ) -> PlanReply:
+        """Show where a dispatch or a launch would be placed now. Nothing changes."""
+        key = JobKey(query.namespace, id)
+        return plan_reply(actions.plan_child(actor_of(request), key, body.meta, body.payload))
