@@ -515,6 +515,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/jobs/{id}/-/plan-child": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Show where a dispatch or a launch would be placed now. Nothing changes. */
+        post: operations["postPlanChild"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/jobs/{id}/-/promote": {
         parameters: {
             query?: never;
@@ -1133,7 +1150,7 @@ export interface components {
         Algorithm: "binpack" | "least_instances" | "spread";
         /**
          * AllocationDetail
-         * @description `after` lists what must end before it starts. Viewers get no output of `checks`.
+         * @description `after` lists what must end before it starts. Viewers get none of the agent's words.
          */
         AllocationDetail: {
             id: number;
@@ -2525,6 +2542,8 @@ export interface components {
             awaits_promotion?: boolean;
             /** @default null */
             deadline?: string | null;
+            /** @default [] */
+            turns?: components["schemas"]["RolloutTurn"][];
         };
         /**
          * RolloutGroup
@@ -2549,6 +2568,11 @@ export interface components {
          * @enum {unknown}
          */
         RolloutStatus: "cancelled" | "failed" | "paused" | "running" | "successful";
+        /** RolloutTurn */
+        RolloutTurn: {
+            at: string;
+            turn: components["schemas"]["Turn"];
+        };
         /**
          * SampleFrame
          * @description Sent every second for the watched node.
@@ -2756,6 +2780,11 @@ export interface components {
             created_at: string;
             expires_at: string | null;
         };
+        /**
+         * Turn
+         * @enum {unknown}
+         */
+        Turn: "canaries_healthy" | "cancelled" | "failed" | "paused" | "promoted" | "resumed" | "successful";
         /** Unplaced */
         Unplaced: {
             group: string;
@@ -4232,7 +4261,10 @@ export interface operations {
                 namespace?: string;
                 wait?: number;
             };
-            header?: never;
+            header?: {
+                /** @description A request repeated with this key gets its first answer again. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 id: string;
             };
@@ -4299,6 +4331,59 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SubmitReply"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConflictReply"];
+                };
+            };
+            /** @description The request was refused. */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description The request was refused. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    postPlanChild: {
+        parameters: {
+            query?: {
+                namespace?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["DispatchRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanReply"];
                 };
             };
             409: {
