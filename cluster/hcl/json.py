@@ -32,6 +32,15 @@ def _check_limits(source: Source, max_tokens: int) -> None:
             raise source.refusal(message, token.start())
 
 
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return "it cannot have comments"
+    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("]", "}"))):
+        return "the last item cannot have a comma after it"
+    return error.msg
+
+
 def read_json(
     text: str,
     file: str = "",
@@ -65,6 +74,7 @@ def read_json(
     try:
         return decoder.decode(source.text)
     except json.JSONDecodeError as error:
-        raise source.refusal(f"this is not valid JSON: {error.msg}", error.pos) from None
+        cause = source.stray(error.pos) or _cause(error)
+        raise source.refusal(f"this is not valid JSON: {cause}", error.pos) from None
     except ValueError as error:
         raise InvalidInput(Problem(f"a number in this file {error}", Place(file))) from None

@@ -18,7 +18,7 @@ from cluster.problems import InvalidInput
 
 _COMMENT = r"\#[^\n]*+|//[^\n]*+|/\*.*?\*/"
 _CODE = re.compile(
-    rf"{_COMMENT}|/\*|<<-?[^\W\d][\w-]*+\r?\n|[\"\n,()\[\]{{}}]|[^\x00-\x7f]", re.DOTALL
+    rf"{_COMMENT}|/\*|<<-?[^\W\d][\w-]*+[ \t\r]*+\n|[\"\n,()\[\]{{}}]|[^\x00-\x7f]", re.DOTALL
 )
 _QUOTED_TEXT = re.compile(r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{))*+')
 _HEREDOC_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))*+")
@@ -95,7 +95,7 @@ class Outline:
                 at = self._heredoc(start, at, depth)
             elif token == "/*":
                 raise refusal('this comment is never closed with "*/"', start)
-            elif token[0] in "#/":
+            elif token[0] in "#/" or token.isspace():
                 self._replace(start, at)
             elif f"x{token}".isidentifier():
                 self._replace(start, at, "x")

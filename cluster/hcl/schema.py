@@ -152,7 +152,7 @@ def _decode_attribute(
         problems.append(Problem(f'"{name}" is a block: write {name} {{ … }}, with no "="', place))
     elif not schema.lenient:
         hint = _hint(name, schema, problems)
-        problems.append(Problem(f'{block} has no attribute "{name}"{hint}', place))
+        problems.append(Problem(f'{block} takes no attribute "{name}"{hint}', place))
 
 
 def _decode_child(
@@ -181,12 +181,20 @@ def _decode_child(
         problems.append(Problem(f'"{name}" is an attribute: write {name} = …', place))
     elif not schema.lenient:
         hint = _hint(name, schema, problems)
-        problems.append(Problem(f'{block} has no block "{name}"{hint}', place))
+        problems.append(Problem(f'{block} takes no block "{name}"{hint}', place))
 
 
 def _hint(name: str, schema: Schema, problems: list[Problem]) -> str:
-    will_be_shown = len(problems) < MAX_PROBLEMS
-    return did_you_mean(name, (*schema.attributes, *schema.blocks)) if will_be_shown else ""
+    if len(problems) >= MAX_PROBLEMS:  # It will not be shown.
+        return ""
+    homes = [
+        f'"{inner.name}"'
+        for inner in schema.blocks.values()
+        if name in inner.schema.attributes or name in inner.schema.blocks
+    ]
+    if len(homes) == 1:
+        return f"; it belongs in a {homes[0]} block"
+    return did_you_mean(name, (*schema.attributes, *schema.blocks))
 
 
 def _store(field: Attr, value: Any, place: Place, record: Record, problems: list[Problem]) -> None:

@@ -7,6 +7,7 @@ from cluster.hcl.limits import MAX_CHARACTERS
 from cluster.problems import InvalidInput, Place, Problem
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_LONE_CR = re.compile(r"\r(?!\n)")  # Unless it ends its line, a comment swallows the whole file.
 
 
 class Source:
@@ -14,7 +15,7 @@ class Source:
         if len(text) > MAX_CHARACTERS * scale:
             message = f"the file is longer than {MAX_CHARACTERS * scale:,} characters"
             raise InvalidInput(Problem(message, Place(file)))
-        self.text = text.removeprefix("\ufeff")
+        self.text = _LONE_CR.sub("\n", text.removeprefix("\ufeff"))
         self.file = file
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", self.text))]
         if found := _NOT_TEXT.search(self.text):
@@ -23,6 +24,15 @@ class Source:
     def place(self, offset: int) -> Place:
         line = bisect_right(self._line_starts, offset)
         return Place(self.file, line, offset - self._line_starts[line - 1] + 1)
+
+    def stray(self, offset: int) -> str | None:
+        """Why the character at `offset` can stand nowhere, if that is so."""
+        character = self.text[offset : offset + 1]
+        if character in {*"'`“”‘’„«»"}:  # noqa: RUF001
+            return f'{character} cannot stand here; strings are written in plain double quotes (")'
+        if not character.isprintable() and character not in "\t\r\n":
+            return f"the invisible character U+{ord(character):04X} cannot stand here"
+        return None
 
     def refusal(self, message: str, offset: int) -> InvalidInput:
         return InvalidInput(Problem(message, self.place(offset)))

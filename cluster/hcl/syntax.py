@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 Node: TypeAlias = "Tree[Any]"
 _WORD = re.compile(r'[\w-]{1,40}|"[^"\n]{0,40}"?|.', re.DOTALL)
+# In `memory = 16GB`, the grammar reads GB as the next name, and stumbles only further on.
+_BARE_AMOUNT = re.compile(r"=[ \t]*(\d[\d.]*+ ?[A-Za-z][\w/]*+)[ \t]*+[\r\n}]")
+_LOOK_BACK = 500
 
 
 def parts(node: Node) -> list[Node]:
@@ -91,14 +94,17 @@ class ParsedFile:
     def _unexpected(self, outline: str, offset: int) -> InvalidInput:
         offset = min(offset, len(outline))
         offset = len(outline) - len(outline[offset:].lstrip(" \t\r"))
+        if amount := _BARE_AMOUNT.search(outline, max(0, offset - _LOOK_BACK), offset + 1):
+            message = f'an amount with a unit is written in quotes: "{amount[1]}"'
+            return self.source.refusal(message, amount.start(1))
         word = _WORD.match(self.source.text, offset)
         found = word[0] if word else "\n"
         if found == "\n":
             message = "the line ends too soon: a value, an = or a { is missing"
-        elif found in "'`“”‘’":  # noqa: RUF001
-            message = f'{found} cannot stand here; strings are written in plain double quotes (")'
-        elif not found.isprintable():
-            message = f"the invisible character U+{ord(found[0]):04X} cannot stand here"
+        elif stray := self.source.stray(offset):
+            message = stray
+        elif found in "[{" and not outline[:offset].strip():
+            message = "JSON cannot have comments; remove the one above"
         elif found[0] == '"' and outline[offset:].lstrip('" ').startswith("="):
             message = f"a name cannot be quoted in a block; write a map: NAME = {{ {found} = … }}"
         else:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Literal
+from itertools import chain
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from cluster.resources.spans import only_ports, parse_span, parse_spans
 from cluster.value import Value
 
 MAX_CORES = 65_536
+MAX_ENTRIES = 1000
 
 _Offer = Decimal | Intervals | tuple[str, ...]  # A scalar, ranges or a set.
 _SHAPES = {Decimal: "a number", Intervals: "ranges, as in [1-5]", tuple: "a set, as in {a,b}"}
@@ -37,6 +39,8 @@ _PREDEFINED = {
 _BUILT_INS = {"cpus": CPU, "mem": MEMORY, "disk": DISK}
 _MESOS_NAMES = {CPU: "cpus", CORES: "cpus", MEMORY: "mem"} | {name: name for name in _PREDEFINED}
 _ENTRY = re.compile(r"([^():]+)(?:\(([^():]+)\))?:([^:]+)")
+_PASTED = re.compile(r"""(?:--(?:resources|attributes)[= ])?(?:['"‘“](.*)['"’”]|(.*))""", re.S)  # noqa: RUF001
+_NEXT_ATTRIBUTE = re.compile(r"[\s,][A-Za-z][\w.-]*+:")
 _NUMBER = re.compile(r"\+?([0-9]{1,18}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9])?")
 
 
@@ -97,40 +101,48 @@ def _custom(name: str, offer: _Offer, place: Place) -> Resource:
 
 def _merged(text: str) -> tuple[dict[str, _Offer], list[str]]:
     """Entries with one name add up, whatever their roles."""
-    offers: dict[str, _Offer] = {}
+    pieces: dict[str, list[_Offer]] = {}
     roles = set()
-    text = text.strip("\ufeff \t\r\n")
+    text = _unwrapped(text)
     if text.startswith("file://"):
         raise ValueError("give the contents of the file, not its address")
     for name, role, offer in _json_entries(text) if text.startswith("[") else _text_entries(text):
         roles.add(role)
-        match offers.get(name), offer:
-            case None, _:
-                offers[name] = offer
-            case Decimal() as before, Decimal() as more:
-                offers[name] = before + more
-            case Intervals() as ranges, Intervals() as more_ranges:
-                offers[name] = ranges | more_ranges
-            case tuple() as members, tuple() as more_members:
-                offers[name] = members + more_members
-            case other, _:
-                kinds = f"{_SHAPES[type(other)]}, and {_SHAPES[type(offer)]}"
-                raise ValueError(f'"{name}" has two kinds: {kinds}')
-    return offers, sorted(roles - {"*"})
+        pieces.setdefault(name, []).append(offer)
+        if len(pieces[name]) > MAX_ENTRIES or len(pieces) > MAX_ENTRIES:
+            raise ValueError(f"there are more than {MAX_ENTRIES:,} entries")
+    return {name: _total(name, each) for name, each in pieces.items()}, sorted(roles - {"*"})
+
+
+def _total(name: str, pieces: list[Any]) -> _Offer:
+    kinds = list(dict.fromkeys(_SHAPES[type(piece)] for piece in pieces))
+    if len(kinds) > 1:
+        raise ValueError(f'"{name}" has two kinds: {kinds[0]}, and {kinds[1]}')
+    if isinstance(pieces[0], Intervals):
+        return Intervals.of(span for piece in pieces for span in piece.spans)
+    return sum(pieces, Decimal()) if isinstance(pieces[0], Decimal) else tuple(chain(*pieces))
+
+
+def _unwrapped(text: str) -> str:
+    """Without the flag and the quotes that come along when it is copied from a command line."""
+    pasted = _PASTED.fullmatch(text.removeprefix("\ufeff").strip())
+    assert pasted
+    return (pasted[1] or pasted[2] or "").strip()
 
 
 def _text_entries(text: str) -> Iterator[tuple[str, str, _Offer]]:
-    for entry in filter(str.strip, text.split(";")):
+    for entry in filter(str.strip, re.split(r"[;\n]", text)):
         match = _ENTRY.fullmatch(entry.strip())
         if not match:
             raise ValueError(f'"{entry.strip()}" is not name:value; entries are separated by ";"')
         name, role, value = match.groups("*")
-        yield name.strip(), role.strip(), _text_offer(name.strip(), "".join(value.split()))
+        yield name.strip(), role.strip(), _text_offer(name.strip(), value.strip())
 
 
 def _text_offer(name: str, value: str) -> _Offer:
     if value.startswith("[") and value.endswith("]"):
         return parse_spans(value[1:-1])
+    value = "".join(value.split())  # As Mesos does. Not in ranges, where [80 81] would be 8081.
     if value.startswith("{") and value.endswith("}"):
         return tuple(filter(None, value[1:-1].split(",")))
     if name in ("mem", "disk") and value[-1:].isalpha():
@@ -195,12 +207,13 @@ def _json_entries(text: str) -> Iterator[tuple[str, str, _Offer]]:
 
 def _attributes(text: str, place: Place) -> dict[str, str]:
     labels: dict[str, str] = {}
-    for entry in filter(str.strip, re.split(r"[;\n]", text.removeprefix("\ufeff"))):
+    for entry in filter(str.strip, re.split(r"[;\n]", _unwrapped(text))):
         name, _, value = (part.strip() for part in entry.partition(":"))
-        if not name or not value:
-            raise InvalidInput(
-                Problem(f'Mesos attribute "{entry.strip()}" is not name:value', place)
+        if not name or not value or _NEXT_ATTRIBUTE.search(value):
+            message = (
+                f'Mesos attribute "{entry.strip()}" is not name:value; entries are separated by ";"'
             )
+            raise InvalidInput(Problem(message, place))
         if labels.setdefault(name, value) != value:
             message = f'Mesos attribute "{name}" has two values: "{labels[name]}" and "{value}"'
             raise InvalidInput(Problem(message, place))

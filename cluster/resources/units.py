@@ -64,6 +64,9 @@ def parse_amount(text: str) -> Amount:
     if not match:
         raise ValueError(f'"{text}" is not a number with an optional unit, such as "16 GiB"')
     number, unit = match.groups()
+    if len(unit) == 1 and f"{unit.upper()}iB" in UNITS:
+        binary, decimal = (f'"{number} {unit.upper()}{ending}"' for ending in ("iB", "B"))
+        raise ValueError(f'"{text}" is ambiguous; write {binary} (1024s) or {decimal} (1000s)')
     if unit not in UNITS:
         same_letters = [name for name in UNITS if name.lower() == unit.lower()]
         hint = f'; did you mean "{same_letters[0]}"?' if same_letters else did_you_mean(unit, UNITS)

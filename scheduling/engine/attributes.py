@@ -49,7 +49,7 @@ def device_attribute(device: Device, text: str) -> str | None:
         case ["device", "model"]:
             return device.model
         case ["device", "attr", "memory"] if device.memory_mib:
-            return f"{device.memory_mib} MiB"
+            return device.attributes.get("memory", f"{device.memory_mib} MiB")
         case ["device", "attr", key]:
             return device.attributes.get(key)
     return None

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from cluster.problems import InvalidInput, Place, Problem, did_you_mean
@@ -11,6 +13,8 @@ from cluster.resources.kinds import WHOLE_CARD
 MAX_ROWS = 1_000_000
 MAX_CARDS = 256  # On a node, or in a request.
 _MAX_AMOUNT = 10**12
+_SHARED_COLUMN = re.compile(r"cpu[_ ]milli|memory[_ ]mib", re.IGNORECASE)
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Machine(NamedTuple):
@@ -76,13 +80,17 @@ def read_pods(text: str, file: str = "") -> list[Pod]:
 
 
 def _rows(text: str, file: str, required: tuple[str, ...]) -> Iterator[_Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), strict=True)
+    start, separator = _find_header(text, file)
+    stream = io.StringIO(text, newline="")
+    reader = csv.reader(islice(stream, start, None), delimiter=separator, strict=True)
     try:
         lines = (cells for cells in reader if any(cell.strip() for cell in cells))
-        header = [name.strip().lower() for name in next(lines, [])]
-        _check_header(header, required, Place(file, reader.line_num))
+        header = ["_".join(name.lower().split()) for name in next(lines, [])]
+        _check_header(header, required, Place(file, start + 1))
         for number, cells in enumerate(lines, 1):
-            place = Place(file, reader.line_num)
+            place = Place(file, start + reader.line_num)
+            if cells[0].strip(" :").lower() in _TOTALS:
+                raise InvalidInput(Problem("this is a row of totals; remove it", place))
             if number > MAX_ROWS:
                 raise InvalidInput(Problem(f"a trace has at most {MAX_ROWS:,} rows", place))
             if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
@@ -90,14 +98,19 @@ def _rows(text: str, file: str, required: tuple[str, ...]) -> Iterator[_Row]:
                 raise InvalidInput(Problem(message, place))
             yield _Row(dict(zip(header, map(str.strip, cells), strict=False)), place)
     except csv.Error as error:
-        raise InvalidInput(
-            Problem(f"not valid CSV: {error}", Place(file, reader.line_num))
-        ) from None
+        place = Place(file, start + reader.line_num)
+        raise InvalidInput(Problem(f"not valid CSV: {error}", place)) from None
+
+
+def _find_header(text: str, file: str) -> tuple[int, str]:
+    """Its line, counting from 0, and what separates its columns. A title may stand above it."""
+    for number, line in enumerate(io.StringIO(text, newline="")):
+        if _SHARED_COLUMN.search(line):
+            return number, max(",;\t", key=line.count)
+    raise InvalidInput(Problem('no row names the columns, such as "cpu_milli"', Place(file)))
 
 
 def _check_header(header: list[str], required: tuple[str, ...], place: Place) -> None:
-    if len(header) == 1 and any(separator in header[0] for separator in ";\t|"):
-        raise InvalidInput(Problem("columns must be separated by commas", place))
     problems = [
         Problem(
             f'the column "{name}" is missing{did_you_mean(name, {*header} - {*required})}', place
@@ -105,7 +118,7 @@ def _check_header(header: list[str], required: tuple[str, ...], place: Place) ->
         for name in required
         if name not in header
     ]
-    repeated = {name for name in header if name and header.count(name) > 1}
-    problems += [Problem(f'the column "{name}" appears twice', place) for name in sorted(repeated)]
+    repeated = [name for name in required if header.count(name) > 1]
+    problems += [Problem(f'the column "{name}" appears twice', place) for name in repeated]
     if problems:
         raise InvalidInput(*problems)

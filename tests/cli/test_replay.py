@@ -31,13 +31,22 @@ def test_three_shares_of_each_card_are_nine_tenths(tmp_path):
     assert len(ElementTree.parse(tmp_path / "chart.svg").findall("{*}polyline")) == 2
 
 
-def test_a_trace_as_a_spreadsheet_saves_it_gives_the_same_result(tmp_path):
-    saved = "\ufeff" + PODS.replace("\n", "\r\n").replace(",1024,", ", 1024 ,") + ",,,,,\r\n"
-    assert replay(tmp_path, "--json", pods=saved).json == replay(tmp_path, "--json").json
+SAVED = {
+    "on Windows": PODS.replace("\n", "\r\n").replace(",1024,", ", 1024 ,") + ",,,,,\r\n",
+    "with semicolons": "sep=;\n" + PODS.replace(",", ";"),
+    "with tabs": PODS.replace(",", "\t"),
+    "under a title": "Pods, March\n\n" + PODS.replace("cpu_milli", "CPU Milli"),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED.values(), ids=SAVED)
+def test_a_trace_as_a_spreadsheet_saves_it_gives_the_same_result(saved):
+    assert read_pods(saved) == [(1000, 1024, 1, 300, ("A10", "T4")), (500, 64, 0, 0, ())]
 
 
 MISTAKES = {
-    "semicolons": (PODS.replace(",", ";"), "pods.csv:1: columns must be separated by commas"),
+    "no header": ("a,1000,1024,1,300", "pods.csv: no row names the columns"),
+    "a row of totals": (f"Pods\n\n{PODS}Total,1500,1088,1,300,", "pods.csv:6: this is a row of"),
     "a misspelt column": (PODS.replace("num_gpu", "num_gpus"), 'did you mean "num_gpus"'),
     "a unit": (PODS.replace("1024", "1Gi"), "pods.csv:2: memory_mib must be a whole number"),
     "a short row": (PODS + "c,1\n", "pods.csv:4: this row has 2 columns"),

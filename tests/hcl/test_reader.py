@@ -125,7 +125,7 @@ WRONG = {
     "a = 1 /* x": "f:1:7: this comment is never closed",
     "a =\nb = 1": "f:1:4: the line ends too soon",
     "a = 'x'": "f:1:5: ' cannot stand here; strings are written in plain double quotes",
-    "a =\u00a01": "f:1:4: the invisible character U+00A0",
+    "a =\u200b1": "f:1:4: the invisible character U+200B",
     'b {\n "x.y" = 1\n}': "f:2:2: a name cannot be quoted in a block",
     'a = "\\d"': r"f:1:6: \d is not an escape",
     "a = <<E\n${X:-y}\nE": "f:2:4: : was not expected here; to keep ${ or %{ as text",
@@ -155,7 +155,7 @@ def test_decoding_reports_every_problem():
     record = decode(read_hcl(text, "f"), schema, found)
     assert (record["count"], record["meta"]) == (1, {"a": "1"})
     assert list(map(str, found)) == [
-        'f:1:1: the file has no attribute "cuont"; did you mean "count"?',
+        'f:1:1: the file takes no attribute "cuont"; did you mean "count"?',
         'f:3:12: "size" must be a whole number, not 1.5',
         'f:4:1: this block is written disk "NAME" { … }',
         'f:4:1: disk needs "size"',

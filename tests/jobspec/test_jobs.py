@@ -230,7 +230,7 @@ def test_every_kind_of_problem_is_reported_at_once():
     assert found == [
         'f:2:5: "type" must be one of service, batch, system, sysbatch, not "servce"; '
         'did you mean "service"?',
-        'f:4:5: group "main" has no attribute "cuont"; did you mean "count"?',
+        'f:4:5: group "main" takes no attribute "cuont"; did you mean "count"?',
         'f:8:12: there is no variable "who"',
         'f:10:5: "memory" must be at least 10, not 5',
     ]

@@ -298,7 +298,7 @@ REFUSED = {
         'takes no "amount"',
     ),
     "a misspelt setting": (node("node_clas = 1"), 4, 'did you mean "node_class"'),
-    "an ambiguous unit": ('node "a" {\nmemory = "16G"\n}', 2, "not a known unit"),
+    "an ambiguous unit": ('node "a" {\nmemory = "16G"\n}', 2, "is ambiguous"),
     "a reserve above the total": (node("reserved { memory = 2048 }"), 1, "has only 1 GiB"),
     "memory in two places": (node('mesos_resources = "mem:5"'), 4, "declared twice"),
     "two nodes with one name": (node("") + node(""), 6, 'two nodes are named "a"'),
