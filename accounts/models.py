@@ -1,4 +1,5 @@
-from typing import Any, ClassVar
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -38,6 +39,8 @@ class User(AbstractBaseUser):
 
     objects: ClassVar[UserManager] = UserManager()
 
+    as_loaded: Mapping[str, Any] = {}
+
     USERNAME_FIELD = "username"
 
     class Meta:
@@ -47,6 +50,12 @@ class User(AbstractBaseUser):
                 fields=["subject"], condition=~Q(subject=""), name="one_user_per_subject"
             )
         ]
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        user = super().from_db(db, field_names, values)
+        user.as_loaded = dict(zip(field_names, values, strict=True))
+        return user
 
     @property
     def actor(self) -> Actor:

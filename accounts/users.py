@@ -14,6 +14,8 @@ from cluster.problems import InvalidInput, Problem
 def save_user(actor: Actor, user: User) -> None:
     """Store a new or an edited user."""
     before = _stored(user)
+    if user.pk:
+        _catch_up(user, before)
     try:
         user.full_clean(exclude=["password"])
     except ValidationError as error:
@@ -57,7 +59,16 @@ def _keep_an_admin(leaving: User | None) -> None:
 
 
 def _stored(user: User) -> User | None:
-    return User.objects.filter(pk=user.pk).first()
+    return User.objects.select_for_update().filter(pk=user.pk).first()
+
+
+def _catch_up(user: User, stored: User | None) -> None:
+    """Take in others' edits, or one who is changing their password could undo their demotion."""
+    if stored is None:
+        raise User.DoesNotExist(f"The user {user} has been deleted.")
+    for field, loaded in user.as_loaded.items():
+        if getattr(user, field) == loaded:
+            setattr(user, field, getattr(stored, field))
 
 
 def _described(user: User) -> dict[str, object]:
