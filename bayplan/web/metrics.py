@@ -5,11 +5,12 @@ import time
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from drf_spectacular.utils import extend_schema
-from prometheus_client import CONTENT_TYPE_LATEST, Histogram, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Histogram, generate_latest
 from rest_framework.request import Request
 
 from bayplan.web.policy import View
 from cluster.rest import ValueView
+from scheduling.metrics import SchedulingCollector
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +21,7 @@ _REQUESTS = Histogram(
     ["method", "route", "status"],
     buckets=(0.0025, 0.01, 0.05, 0.25, 1, 5),
 )
+REGISTRY.register(SchedulingCollector())
 
 
 def observe_requests(get_response: View) -> View:
