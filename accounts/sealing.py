@@ -1,27 +1,37 @@
 """Encryption of secrets at rest, under a key derived from the installation's secret key."""
 
-from base64 import urlsafe_b64encode
+import secrets
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from functools import cache
 
-from cryptography.fernet import Fernet, MultiFernet
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
+_NONCE_BYTES = 12  # Random ones are safe for four billion values under one key.
+
+
+class BrokenSeal(ValueError):
+    """The text was altered, or sealed under a key that this installation does not have."""
+
 
 def seal(text: str) -> str:
-    """Encrypt and sign. The same text gives a different result each time."""
-    return _cipher().encrypt(text.encode()).decode()
+    """Encrypt and sign, with AES-256-GCM. The same text gives a different result each time."""
+    nonce = secrets.token_bytes(_NONCE_BYTES)
+    sealed = _cipher(settings.SECRET_KEY).encrypt(nonce, text.encode(), None)
+    return b64encode(nonce + sealed).decode()
 
 
 def unseal(sealed: str) -> str:
-    return _cipher().decrypt(sealed).decode()
-
-
-def _cipher() -> MultiFernet:
-    return _cipher_for(settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    for secret in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS):
+        with suppress(InvalidTag, ValueError):
+            data = b64decode(sealed)
+            return _cipher(secret).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
+    raise BrokenSeal("A sealed value is damaged, or was sealed under another secret key")
 
 
 @cache
-def _cipher_for(*secrets: str) -> MultiFernet:
-    keys = (salted_hmac("bayplan.sealing", "", secret, algorithm="sha256") for secret in secrets)
-    return MultiFernet(Fernet(urlsafe_b64encode(key.digest())) for key in keys)
+def _cipher(secret: str) -> AESGCM:
+    return AESGCM(salted_hmac("bayplan.sealing", "", secret, algorithm="sha256").digest())

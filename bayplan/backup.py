@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from cryptography.fernet import InvalidToken
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import F, Model
 
+from accounts.sealing import BrokenSeal
 from cluster.models import Node
 from cluster.problems import InvalidInput, Problem
 from scheduling.actions import consistent_read
@@ -87,7 +87,7 @@ def _connected(path: Path) -> Iterator[None]:
     try:
         call_command("migrate", database=_FILE, verbosity=0, skip_checks=True)
         yield
-    except InvalidToken:
+    except BrokenSeal:
         message = "the secrets were sealed with another key; set BAYPLAN_SECRET_KEY to that one"
         raise InvalidInput(Problem(message)) from None
     finally:

@@ -9,6 +9,8 @@ from django.apps import apps
 from django.db import close_old_connections
 from kombu.transport import virtual
 
+from bayplan import interpreter
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "bayplan.settings")
 
 # Celery's own Django support reconnects for every task, and imports from the working directory.
@@ -24,6 +26,11 @@ def _installed_apps() -> list[str]:
 
 
 app.autodiscover_tasks(_installed_apps)
+
+
+@signals.worker_init.connect
+def _tune_interpreter(**_: object) -> None:
+    interpreter.tune()
 
 
 @signals.task_postrun.connect

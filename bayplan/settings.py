@@ -145,11 +145,10 @@ if REDIS_URL:
     }
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
+CELERY_BROKER_TRANSPORT = None if REDIS_URL else "bayplan.broker:PromptTransport"
 # Redis is not told that a task is done: a worker that tried, on a lost connection, would crash.
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 2, "socket_timeout": 5, "ack_emulation": False}
-    if REDIS_URL
-    else {"polling_interval": 0.01}
+    {"socket_connect_timeout": 2, "socket_timeout": 5, "ack_emulation": False} if REDIS_URL else {}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0

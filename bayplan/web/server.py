@@ -1,18 +1,17 @@
 """The uvicorn server, as both `bayplan up` and `bayplan serve` run it."""
 
 import asyncio
-import gc
 import os
 import resource
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
 
 import uvicorn
 import uvloop
 
+from bayplan import interpreter
 from cluster.problems import InvalidInput, Problem
 
 MAX_FRAME_BYTES = 4 * 2**20
@@ -51,8 +50,7 @@ def serve(listener: socket.socket, companion: Companion = nullcontext) -> None:
     with suppress(ValueError, OSError):  # macOS reports a hard limit that it will not grant.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    sys.setswitchinterval(0.0005)  # Requests stay quick while another thread plans.
-    gc.freeze()
+    interpreter.tune()
     # uvicorn raises the signal again when it has stopped, which would skip our callers' clean-up.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)

@@ -7,7 +7,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from channels import DEFAULT_CHANNEL_LAYER
 from channels.layers import channel_layers
@@ -18,32 +18,42 @@ COALESCE_S = 0.02
 
 logger = logging.getLogger(__name__)
 
-committed = threading.Condition()
-"""Notified after each commit in this process."""
-
 
 class _Sender:
     """A thread that sends the first hint at once, and merges those that follow closely."""
 
     def __init__(self) -> None:
+        self._committed = threading.Condition()
+        self._commits = 0
         self._revision = 0
         self._nodes: set[str] = set()
         self._thread: threading.Thread | None = None
 
     def add(self, revision: int, nodes: Iterable[str]) -> None:
-        with committed:
+        with self._committed:
+            self._commits += 1
             self._revision = max(self._revision, revision)
             self._nodes.update(nodes)
-            committed.notify_all()
+            self._committed.notify_all()
             if not (self._thread and self._thread.is_alive()):  # A forked worker has no threads.
                 self._thread = threading.Thread(target=self._run, name="hints", daemon=True)
                 self._thread.start()
 
+    def next_commit(self) -> Callable[[float], object]:
+        """A function that waits, for so many seconds, until this process commits after now."""
+        seen = self._commits
+
+        def wait(timeout_s: float) -> bool:
+            with self._committed:
+                return self._committed.wait_for(lambda: self._commits != seen, timeout_s)
+
+        return wait
+
     def _run(self) -> None:
         loop = asyncio.new_event_loop()  # Kept, since Redis connections belong to a loop.
         while True:
-            with committed:
-                committed.wait_for(lambda: self._revision)
+            with self._committed:
+                self._committed.wait_for(lambda: self._revision)
                 revision, nodes = self._revision, self._nodes
                 self._revision, self._nodes = 0, set()
             try:
@@ -61,4 +71,5 @@ async def _send(revision: int, nodes: set[str]) -> None:
     await layer.group_send(BROWSERS, {"type": "cluster.changed", "revision": revision})
 
 
-announce = _Sender().add
+_sender = _Sender()
+announce, next_commit = _sender.add, _sender.next_commit

@@ -13,7 +13,7 @@ from scheduling.jobspec.spec import JobKey
 from scheduling.models import Allocation, Evaluation, Job, bulk, public_id
 
 # Another process's commit is found by looking, at first often and then less so.
-_FIRST_LOOK_S, _LAST_LOOK_S = 0.005, 0.25
+_FIRST_LOOK_S, _LAST_LOOK_S = 0.004, 0.25
 
 
 def get_job(key: JobKey) -> Job:
@@ -54,7 +54,9 @@ def wait_for_revision(after: int, timeout_s: float) -> int:
 
 def _wait(done: Callable[[], bool], timeout_s: float) -> None:
     deadline, pause = time.monotonic() + timeout_s, _FIRST_LOOK_S
-    while not done() and (left := deadline - time.monotonic()) > 0:
-        with hints.committed:
-            hints.committed.wait(min(pause, left))
-        pause = min(2 * pause, _LAST_LOOK_S)
+    while True:
+        wait = hints.next_commit()  # Before looking, so that none slips in between.
+        if done() or (left := deadline - time.monotonic()) <= 0:
+            return
+        wait(min(pause, left))
+        pause = min(1.3 * pause, _LAST_LOOK_S)

@@ -1,10 +1,9 @@
 import pytest
-from cryptography.fernet import InvalidToken
 
 from accounts.actors import SYSTEM
 from accounts.audit import audit_many
 from accounts.models import AuditEntry, Token, User
-from accounts.sealing import seal, unseal
+from accounts.sealing import BrokenSeal, seal, unseal
 from tests.support.accounts import token_for, user_with
 
 
@@ -82,7 +81,7 @@ def test_a_sealed_text_needs_its_key(settings):
     sealed, old_key = seal("s3cret ✓"), settings.SECRET_KEY
     assert "s3cret" not in sealed
     settings.SECRET_KEY = "a new key"
-    with pytest.raises(InvalidToken):
+    with pytest.raises(BrokenSeal):
         unseal(sealed)
     settings.SECRET_KEY_FALLBACKS = [old_key]
     assert unseal(sealed) == "s3cret ✓"
