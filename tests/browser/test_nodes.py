@@ -3,27 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible, assert_fits_a_phone
-
-
-def row(dialog, name):
-    return dialog.get_by_role("group", name=name, exact=True)
-
-
-def add_resource(dialog, name, kind):
-    dialog.get_by_role("button", name="Add resource").click()
-    row(dialog, "new resource").get_by_label("Name").fill(name)
-    row(dialog, name).get_by_label("Kind").select_option(kind)
-    return row(dialog, name)
-
-
-def editing(page):
-    page.get_by_role("button", name="Edit").click()
-    return page.get_by_role("dialog")
-
-
-def save(dialog):
-    dialog.get_by_role("button", name="Save").click()
-    expect(dialog).to_be_hidden()
+from tests.browser.forms import add_resource, editing, row, save
 
 
 def test_charts_show_measured_against_booked_and_label_synthetic_use(visit):
@@ -76,7 +56,6 @@ def test_an_edit_that_is_wrong_or_takes_what_is_held_cannot_be_saved(visit, pool
     [node] = pool.add_nodes()
     job = pool.run("memory = 4096")
     page = visit(f"/nodes/{node}")
-    page.expected_errors.append("400")
     dialog = editing(page)
     for typed, refusal in (("2 GiB", f"held by {job}/main[0]"), ("9 GB!", "is not a number")):
         row(dialog, "memory").get_by_label("Amount").fill(typed)

@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.checks import assert_accessible
-from tests.browser.test_nodes import add_resource, editing, row, save
+from tests.browser.forms import add_resource, editing, row, save
 
 
 def test_holders_and_waiters_are_listed_and_follow_an_edit(visit, pool):
