@@ -4,7 +4,13 @@ from cluster.nodespec.spec import ANY, NodeSpec
 from cluster.resources.kinds import Device
 
 DEVICE_IDS = "${device.ids}"
-NODE_NAME = "${node.unique.name}"
+_NODE_FIELDS = {
+    "unique.id": "unique_id",
+    "unique.name": "name",
+    "datacenter": "datacenter",
+    "class": "node_class",
+    "pool": "pool",
+}
 
 
 def is_reference(text: str) -> bool:
@@ -21,14 +27,9 @@ def node_attribute(spec: NodeSpec, text: str) -> str | None:
     if scope == "attr":
         is_driver = key.startswith("driver.") and key.count(".") == 1
         return spec.attributes.get(key, "1" if is_driver and has_driver(spec, key[7:]) else None)
-    if scope == "node":
-        return {
-            "unique.id": spec.unique_id,
-            "unique.name": spec.name,
-            "datacenter": spec.datacenter,
-            "class": spec.node_class,
-            "pool": spec.pool,
-        }.get(key)
+    if scope == "node" and key in _NODE_FIELDS:
+        value: str = getattr(spec, _NODE_FIELDS[key])
+        return value
     return None
 
 

@@ -20,13 +20,13 @@ _MAX_TEAMS = 16
 class Outlook:
     def __init__(self, fleet: Fleet, demand: Demand) -> None:
         self.is_gpu: Mask = fleet.cards.numbers("gpu", lambda c: c.type == "gpu" and c.healthy) > 0
-        self.nodes: Ints = np.unique(fleet.card_node[self.is_gpu])  # The rows that have any.
+        self.nodes: Ints = np.flatnonzero(fleet.count_cards(self.is_gpu, fleet.everything))
         self.card_owner: Ints = np.searchsorted(self.nodes, fleet.card_node) * self.is_gpu
         suited = {
             kind: matching(fleet, *kind) & self.is_gpu
             for kind in dict.fromkeys((shape.name, shape.constraints) for shape, _ in demand.shapes)
         }
-        memory = {k: np.median(fleet.card_memory()[m]) for k, m in suited.items() if m.any()}
+        memory = {k: fleet.card_memory()[m].mean() for k, m in suited.items() if m.any()}
         shapes = [(s, n) for s, n in demand.shapes if (s.name, s.constraints) in memory]
         sizes = [_size(shape, memory[shape.name, shape.constraints]) for shape, _ in shapes]
         asked = [s.cards * n * size for (s, n), size in zip(shapes, sizes, strict=True)]
@@ -54,8 +54,10 @@ class Outlook:
         self.kind_part = np.array([kinds[kind] for kind in choosy])
         self.card_class: Ints = np.zeros(len(self.is_gpu), np.int64)
         for mask in suits:
-            self.card_class = np.unique(self.card_class * 2 + mask, return_inverse=True)[1]
-        self.suits = suits[:, np.unique(self.card_class, return_index=True)[1]].astype(np.float64)
+            split = self.card_class * 2 + mask
+            self.card_class = (np.cumsum(np.bincount(split) > 0) - 1)[split]
+        self.suits = np.zeros((len(choosy), self.card_class.max(initial=-1) + 1))
+        self.suits[:, self.card_class] = suits
 
     @staticmethod
     def of(fleet: Fleet, demand: Demand) -> "Outlook":

@@ -57,7 +57,9 @@ class Packing:
         outlook, nodes = self._outlook, self._read(rows)
         at = nodes.rows - rows.start
         gap, model, lost, emptied = self._take_cards(nodes, rows)
-        usable, empty = nodes.total(outlook.usable[nodes.gaps]), nodes.total(nodes.gaps == STEPS)
+        usable = nodes.total(outlook.usable[nodes.gaps]) - extra * lost
+        empty = nodes.total(nodes.gaps == STEPS) - extra * emptied
+        free = nodes.total(nodes.gaps) / STEPS - extra * emptied
         cpu_need, memory_need = (_at(self._room.need(name, rows), at) for name in (CPU, MEMORY))
         cpu, memory = nodes.cpu - extra * cpu_need, nodes.memory - extra * memory_need
 
@@ -70,7 +72,7 @@ class Packing:
             "stranded": stranded,
             "multi-GPU room": self._team_pressure @ slots_lost,
             "model": model,
-            "emptiness": self._emptiness(nodes, empty, emptied),
+            "emptiness": self._emptiness(nodes, free, empty, emptied),
         }
         columns = np.zeros((len(found), len(extra), rows.stop - rows.start))
         for column, values in zip(columns, found.values(), strict=True):
@@ -83,14 +85,14 @@ class Packing:
         costs: Floats = gap + model + self._room.free_of_cards(rows) * 1e-6
         return costs
 
-    def _emptiness(self, nodes: _Nodes, empty: Floats, emptied: Floats) -> Floats:
+    def _emptiness(self, nodes: _Nodes, free: Floats, empty: Floats, emptied: Floats) -> Floats:
         """Keeps work off the emptiest nodes, so that they become, or stay, whole."""
         outlook, demand = self._outlook, self._room.snapshot.demand
         cards = max(1, int(outlook.is_gpu.sum()))
         held = cards - self._cluster.gaps.sum() / STEPS
         # Nodes drain only if work ends. What was asked for and is not held shows how much does.
         turnover = min(1.0, max(0.0, (outlook.cards_asked - held) / cards))
-        draining = _DRAINING * turnover * outlook.team_part.sum() * nodes.total(nodes.gaps) / STEPS
+        draining = _DRAINING * turnover * outlook.team_part.sum() * free
         breaks_in = (empty == self._gpus[nodes.rows]) & (emptied > 0) & (emptied < empty)
         doubt = _SETTLED_AFTER**2 / (_SETTLED_AFTER**2 + demand.total**2)
         emptiness: Floats = draining + _UNTOUCHED_NODE * doubt * breaks_in
@@ -121,7 +123,7 @@ class Packing:
         """For each multi-GPU shape, the cards that it will want for each that it can still get."""
         outlook, cluster = self._outlook, self._cluster
         empty = cluster.total(cluster.gaps == STEPS)
-        slots = _team_slots(outlook, empty, cluster.cpu[np.newaxis])[0].sum(axis=1)
+        slots = _team_slots(outlook, empty[np.newaxis], cluster.cpu[np.newaxis])[0].sum(axis=1)
         pressure: Floats = outlook.team_part[:, 0] * (cluster.gaps.sum() / STEPS) / (slots + 1)
         if not self._room.wants.cards:
             return pressure * _TEAM_ROOM_WITHOUT_CARDS
@@ -199,7 +201,7 @@ def _stranded(outlook: Outlook, usable: Floats, cpu: Floats, memory: Floats) -> 
 def _team_slots(outlook: Outlook, empty: Floats, cpu: Floats) -> Floats:
     """(depth, teams, nodes) the cards that each multi-GPU shape could still take."""
     by_cpu = np.maximum(cpu, 0)[:, np.newaxis] / outlook.team_cpu
-    slots: Floats = np.minimum(by_cpu, empty / outlook.team_cards, out=by_cpu)
+    slots: Floats = np.minimum(by_cpu, empty[:, np.newaxis] / outlook.team_cards, out=by_cpu)
     np.floor(slots, out=slots)
     slots *= outlook.team_cards
     return slots

@@ -43,8 +43,7 @@ class Ranking:
     ) -> None:
         self.algorithm, self.open = algorithm, open_rows
         self._room, self._spreading, self._packing, self._apart = room, spreading, packing, apart
-        # Which cards an instance takes is not known in advance, so there is no looking ahead.
-        self._width, self._depth = (1, 1) if room.wants.cards else (_BLOCK_ROWS, _BLOCK_DEPTH)
+        self._width, self._depth = (_BLOCK_ROWS, _BLOCK_DEPTH) if room.is_predictable else (1, 1)
         self._names: tuple[str, ...] = ()
         self._packs_cards: bool | None = None
         self._first = self._score(slice(0, len(open_rows)), 1)
@@ -85,7 +84,7 @@ class Ranking:
 
     def _score(self, rows: slice, depth: int) -> _Block:
         extra = np.arange(depth)[:, np.newaxis]
-        fits = (self._room.instances(rows) > extra) & self.open[rows]
+        fits = self._room.fits(rows, extra) & self.open[rows]
         if not fits.any():
             return _Block(rows.start, np.full(fits.shape, keys.NO_ROOM), np.empty(0), {})
         instances = self._spreading.instances

@@ -10,7 +10,7 @@ import numpy as np
 
 from cluster.resources.kinds import CPU, WHOLE_CARD
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask
-from scheduling.engine.cards import has_room, usable
+from scheduling.engine.cards import has_room, is_whole, usable
 from scheduling.engine.columns import Floats, Ints, Mask
 from scheduling.engine.result import DEVICES
 from scheduling.engine.snapshot import MIB, THOUSANDTHS, Snapshot
@@ -55,14 +55,25 @@ class Room:
         free: Floats = np.maximum(1 - held, 0.0)
         return free
 
-    def instances(self, rows: slice) -> Ints:
-        """How many more instances each node has room for. With cards, it counts only to one."""
-        most = np.full(rows.stop - rows.start, 1 if self.wants.cards else np.iinfo(np.int64).max)
+    @property
+    def is_predictable(self) -> bool:
+        """Whether a node's state after a few more instances is known without choosing cards."""
+        cards = self.wants.cards
+        return not cards or (len(cards) == 1 and is_whole(cards[0].device))
+
+    @property
+    def cards(self) -> int:
+        return sum(ask.count for _, ask in self.wants.cards)
+
+    def fits(self, rows: slice, extra: Ints) -> Mask:
+        """(depth, nodes) whether one more instance fits after `extra` (depth, 1) others."""
+        fits = np.ones((len(extra), rows.stop - rows.start), np.bool_)
         for name in self.names:
-            np.minimum(most, self.free(name, rows) // self.need(name, rows), out=most)
+            free, need = self.free(name, rows), self.need(name, rows)
+            fits &= free >= need if len(extra) == 1 else free // need > extra
         if self.wants.cards:
-            most[self._cards_short(rows) > 0] = 0
-        return most
+            fits &= self._cards_short(rows) + extra * self.cards <= 0
+        return fits
 
     def shortfalls(self, rows: slice) -> dict[str, Ints]:
         """How much more of each resource each node would need; positive where it is short."""

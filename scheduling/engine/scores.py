@@ -64,7 +64,7 @@ def booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
     cpu = used[CPU][rows] + extra * room.need(CPU, rows)
     memory = used[MEMORY][rows] + used[BURST][rows] + extra * (room.need(MEMORY, rows) + room.burst)
     share = share_of_node(fleet, cpu, memory, rows)
-    return (2 * share + _cards_booked(room, rows)) / 3 if room.wants.cards else share
+    return (2 * share + _cards_booked(room, rows, extra)) / 3 if room.wants.cards else share
 
 
 def share_of_node(fleet: Fleet, cpu_mhz: Any, memory_mib: Any, rows: slice = slice(None)) -> Floats:
@@ -85,11 +85,13 @@ def _left_over(room: Room, rows: slice, extra: Ints) -> Floats:
     return np.sqrt(total, out=total)
 
 
-def _cards_booked(room: Room, rows: slice) -> Floats:
+def _cards_booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
     fleet = room.snapshot.fleet
     owners = fleet.card_node[fleet.cards_of(rows)] - rows.start
     totals = np.bincount(owners, 1 - room.free_of_cards(rows), rows.stop - rows.start)
-    return totals / np.maximum(np.diff(fleet.card_start[rows.start : rows.stop + 1]), 1)
+    cards = np.maximum(np.diff(fleet.card_start[rows.start : rows.stop + 1]), 1)
+    shares: Floats = (totals + extra * room.cards) / cards
+    return shares
 
 
 def _count_custom(node: Node) -> int:

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from scheduling import engine
-from tests.engine.bench import Bench, block, gpus, job, node, nodes_of, verdicts, why
+from tests.engine.bench import Bench, block, card, gpus, job, node, nodes_of, verdicts, why
 
 
 def by(attribute, body=""):
@@ -118,3 +118,13 @@ def test_placing_in_bulk_equals_scoring_every_node_afresh_each_time(kind, algori
     in_bulk = Bench(*cluster).plan(whole).placed
     assert [it.node for it in in_bulk] == [it.node for it in one_by_one]
     assert in_bulk[-1].score == pytest.approx(one_by_one[-1].score)
+
+
+@pytest.mark.parametrize("algorithm", ["binpack", "spread"])
+def test_whole_cards_in_bulk_fill_every_node_exactly(algorithm):
+    sizes = {"a": 21, "b": 2, "c": 4}
+    cluster = (node(name, gpus(*(f"{name}{i}" for i in range(n)))) for name, n in sizes.items())
+    rules = block("placement", algorithm=algorithm)
+    plan = Bench(*cluster).plan(job(count=14, type="batch", group=rules, asks=card(count=2)))
+    assert Counter(nodes_of(plan)) == {"a": 10, "b": 1, "c": 2}
+    assert nodes_of(plan)[:3] == (["a", "b", "c"] if algorithm == "spread" else ["b", "c", "c"])
