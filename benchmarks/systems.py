@@ -19,11 +19,12 @@ from benchmarks.workloads import Job
 from scheduling.jobspec import read_document
 from tests.support.needs import program
 from tests.support.processes import wait_for
-from tests.support.servers import running_up
-from tests.support.stack import running_stack
+from tests.support.servers import Server, running_up
+from tests.support.stack import Stack, running_stack
 
 NO_ROLLOUT = {"Update": {"MaxParallel": 0}}  # Tracking rollouts slows Nomad, so neither does.
 PAGE = 5000
+PATIENCE_S = 900  # For what is done off the clock.
 
 
 class Usage(NamedTuple):
@@ -45,9 +46,9 @@ def usage_of(pids: Sequence[int]) -> Usage:
 
 
 class Bayplan(Client):
-    def __init__(self, url: str, token: str, pids: Sequence[int]) -> None:
-        super().__init__(urlsplit(url).port, {"Authorization": f"Bearer {token}"})
-        self.pids = pids
+    def __init__(self, server: Server | Stack, pids: Sequence[int]) -> None:
+        super().__init__(urlsplit(server.url).port, {"Authorization": f"Bearer {server.token}"})
+        self.server, self.pids = server, pids
 
     def add_nodes(self, nodes: Sequence[Json]) -> None:
         for start in range(0, len(nodes), PAGE):
@@ -71,6 +72,16 @@ class Bayplan(Client):
             self.api(f"/api/evaluations/{latest[0]['id']}?wait=1")
         return time.perf_counter()
 
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Submit these off the clock, and wait until whatever fits has started."""
+        for start in range(0, len(jobs), PAGE):
+            self.submit_batch([self.parse(job) for job in jobs[start : start + PAGE]])
+        self.wait({}, PATIENCE_S)
+        self.settle()
+
+    def count(self, path: str) -> int:
+        return self.api(f"/api/{path}&limit=1")["total"]
+
     def commit(self, job: Json) -> bool:
         return self.api("/api/jobs?wait=30", job)["evaluation"]["placed"] > 0
 
@@ -83,7 +94,7 @@ class Bayplan(Client):
 
     def settle(self) -> None:
         """Wait until the simulated nodes have started their work, which Nomad's never do."""
-        wait_for(lambda: not self.api("/api/allocations?status=pending&limit=1")["items"], 300)
+        wait_for(lambda: not self.count("allocations?status=pending"), PATIENCE_S)
 
     def placements(self) -> list[Placed]:
         found: list[Placed] = []
@@ -141,7 +152,7 @@ def standalone() -> Iterator[Bayplan]:
     with (
         tempfile.TemporaryDirectory(prefix="bayplan-") as folder,
         running_up(Path(folder), "--sandbox") as server,
-        closing(Bayplan(server.url, server.token, [server.process.pid])) as client,
+        closing(Bayplan(server, [server.process.pid])) as client,
     ):
         yield client
 
@@ -154,7 +165,7 @@ def shared() -> Iterator[Bayplan]:
     ):
         parts = [*stack.webs, *stack.workers, stack.beat, stack.postgres, stack.redis]
         pids = [part.process.pid for part in parts]
-        with closing(Bayplan(stack.url, stack.token, pids)) as client:
+        with closing(Bayplan(stack, pids)) as client:
             yield client
 
 
