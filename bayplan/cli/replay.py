@@ -10,10 +10,10 @@ import typer
 from bayplan.cli.files import read_text
 from bayplan.cli.options import AsJson
 from bayplan.cli.output import print_json, table
-from cluster.nodespec.spec import Algorithm
 from cluster.problems import InvalidInput, Place, Problem
 
 if TYPE_CHECKING:
+    from cluster.nodespec.spec import Algorithm
     from scheduling.replay.protocol import Experiment, Outcome
 
 
@@ -29,6 +29,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Place a trace's pods until they ask for 130% of its GPUs. It needs no server."""
+    from cluster.nodespec.spec import Algorithm
     from scheduling.replay.chart import chart
     from scheduling.replay.protocol import prepare
     from scheduling.replay.trace import read_machines, read_pods
@@ -55,7 +56,7 @@ def replay(
             raise InvalidInput(Problem(str(error.strerror), Place(str(chart_file)))) from None
 
 
-def _run(experiment: "Experiment", algorithm: Algorithm) -> "Outcome":
+def _run(experiment: "Experiment", algorithm: "Algorithm") -> "Outcome":
     from scheduling.replay.cluster import TraceCluster
     from scheduling.replay.protocol import measure
 
