@@ -77,9 +77,12 @@ class DataFolder:
     def write(self, name: str, text: str) -> None:
         """Write a file that only its owner can read, whole or not at all."""
         draft = self.path / f".{name}.draft"
-        draft.touch(mode=0o600)
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(f"{text}\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path / name)
+        try:
+            draft.touch(mode=0o600)
+            with draft.open("w", encoding="utf-8") as file:
+                file.write(f"{text}\n")
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path / name)
+        except OSError as error:
+            raise self._refusal(f"cannot be written: {error.strerror}") from error

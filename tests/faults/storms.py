@@ -6,7 +6,7 @@ import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, count, islice
 
 import psutil
@@ -142,23 +142,31 @@ class UpStorm(Storm):
         _restart(self.server)
 
     def fill_disk(self):
-        ballast = self._fill()
-        assert self.server.http.get("/api/jobs").status_code == 200
-        ballast.unlink()
+        with self._full_disk():
+            assert self.server.http.get("/api/jobs").status_code == 200
 
     def kill_on_a_full_disk(self):
-        ballast = self._fill()
-        self.server.kill()
-        ballast.unlink()
+        with self._full_disk():
+            self.server.kill()
+            self._add_ballast()
+            refused = self.server.cli(*self.server.command[1:])
+            assert refused.returncode == 1
+            assert "cannot be written: No space left on device" in " ".join(refused.stderr.split())
         self.server.start()
 
-    def _fill(self):
-        """Returns once users have been refused. SQLite's log is emptied, or it would have room."""
-        ballast = self.server.data_dir / "ballast"
+    @contextmanager
+    def _full_disk(self):
+        """Begins once users are refused. SQLite's log is emptied first, or it would have room."""
         wait_for(lambda: self.traffic.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0] == 0)
-        with pytest.raises(OSError, match="No space left"):
-            ballast.write_bytes(bytes(shutil.disk_usage(self.server.data_dir).total))
+        ballast = self._add_ballast()
         self.traffic.await_more(4, 503)
+        yield
+        ballast.unlink()
+
+    def _add_ballast(self):
+        ballast = self.server.data_dir / "ballast"
+        with ballast.open("ab") as file, pytest.raises(OSError, match="No space left"):
+            file.write(bytes(shutil.disk_usage(ballast).total))
         return ballast
 
 

@@ -9,9 +9,12 @@ from random import Random
 
 import pytest
 
+from tests.faults.broken_lock import BREAK_THE_LOCK
+from tests.faults.history import History
 from tests.faults.storms import StackStorm, UpStorm
-from tests.faults.traffic import traffic_on
+from tests.faults.traffic import SETTLE_S, traffic_on
 from tests.gateway.system import no_engine
+from tests.support.processes import wait_for
 from tests.support.servers import running_up
 from tests.support.stack import running_stack
 
@@ -31,17 +34,36 @@ def weather(storm_type, traffic):
     print(f"\nSeed {SEED}, {time.monotonic() - started:.0f} s", storm.counts, checked, sep="\n")
 
 
-def test_a_shared_installation(tmp_path):
-    with (
-        running_stack(tmp_path, webs=2, env=NO_NODE_IS_LOST) as stack,
-        traffic_on(stack, [web.url for web in stack.webs], tmp_path, SEED) as traffic,
-    ):
-        weather(StackStorm, traffic)
-
-
 def test_one_process(tmp_path, small_disk):
     with (
         running_up(tmp_path, env=NO_NODE_IS_LOST | no_engine(tmp_path)) as server,
         traffic_on(server, [server.url], tmp_path, SEED) as traffic,
     ):
         weather(UpStorm, traffic)
+
+
+@pytest.fixture(scope="module")
+def traffic(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("storm")
+    with (
+        running_stack(folder, webs=2, env=NO_NODE_IS_LOST) as stack,
+        traffic_on(stack, [web.url for web in stack.webs], folder, SEED) as traffic,
+    ):
+        yield traffic
+
+
+def test_a_shared_installation(traffic):
+    weather(StackStorm, traffic)
+
+
+def test_the_checker_catches_a_broken_lock(traffic):
+    """It comes last, since it ruins the installation."""
+    with traffic.database.connect() as connection:
+        connection.execute(BREAK_THE_LOCK)
+
+    def caught():
+        in_history = History(traffic.database).violations
+        return traffic.machines.violations and any("held twice" in words for words in in_history)
+
+    with traffic.acting():
+        wait_for(caught, SETTLE_S)

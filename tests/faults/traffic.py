@@ -79,9 +79,6 @@ class Traffic:
         target = self.count(*names) + number
         wait_for(lambda: self.count(*names) >= target, SETTLE_S, lambda: self.server.log)
 
-    def excesses(self):
-        return [*History(self.database).violations, *self.machines.violations]
-
     def check(self):
         """Check all that happened, once the users are done. Returns how much that was."""
         self._settle(self._unsettled)

@@ -1,13 +1,10 @@
-"""The checker must be able to fail. Here the database is altered so that nothing is locked."""
-
-from tests.faults.traffic import traffic_on
-from tests.support.processes import wait_for
-from tests.support.stack import running_stack
+"""SQL that takes the cluster's lock away from a product that is itself unchanged."""
 
 # `FOR UPDATE` on a view of a function locks no row. Without more, primary keys would do some of
 # the lock's work, so each reader gets ids of its own and holdings need not be unique. The pause
 # comes after a writer has planned, and makes it likely that another plans meanwhile.
 BREAK_THE_LOCK = """
+    LOCK scheduling_ledger;
     ALTER TABLE scheduling_holding DROP CONSTRAINT scheduling_holding_pkey;
     ALTER TABLE scheduling_ledger RENAME TO ledger;
     CREATE SEQUENCE ids START 2000000000 INCREMENT 1000;
@@ -31,23 +28,3 @@ BREAK_THE_LOCK = """
     CREATE TRIGGER overwrite INSTEAD OF UPDATE ON scheduling_ledger
         FOR EACH ROW EXECUTE FUNCTION overwrite();
 """
-
-
-def test_the_checker_catches_a_broken_lock(tmp_path):
-    with (
-        running_stack(tmp_path, webs=2) as stack,
-        traffic_on(stack, [web.url for web in stack.webs], tmp_path, seed=1) as traffic,
-    ):
-        with traffic.database.connect() as connection:
-            connection.execute(BREAK_THE_LOCK)
-
-        def caught():
-            found = traffic.excesses()
-            return all(
-                any(words.startswith(seen) and "held twice" in words for words in found)
-                for seen in ("revision", "on a machine")
-            )
-
-        with traffic.acting():
-            wait_for(caught, explain=traffic.excesses)
-        print(traffic.excesses())
