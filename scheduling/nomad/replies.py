@@ -234,7 +234,12 @@ class SchedulerReply(Reply, frozen=True):
 
 
 class Token(Reply, frozen=True):
+    accessor_id: str = ""
     type: str = ""
+
+    @property
+    def is_limited(self) -> bool:
+        return self.type == "client" and self.accessor_id != "acls-disabled"
 
 
 class Namespace(Reply, frozen=True):

@@ -80,17 +80,17 @@ async def scheduler_config(nomad: Nomad) -> SchedulerConfig | None:
 
 async def blind_spots(nomad: Nomad, namespace: str = EVERY_NAMESPACE) -> list[str]:
     """Nomad leaves out of a list, without a word, what a token may not read."""
-    consequence = "so nodes may look emptier than they are"
+    consequence = "nodes may look emptier than they are"
     known = [each.name for each in await nomad.listed("namespaces", replies.Namespace)]
     if namespace != EVERY_NAMESPACE:
         if namespace not in known:
             raise NomadError(f'Nomad has no namespace "{namespace}" that this token may read')
-        return [f'only work in the namespace "{namespace}" is counted, {consequence}']
+        return [f'only work in the namespace "{namespace}" is counted, so {consequence}']
     with suppress(NotFound):
         token = await nomad.get("acl/token/self", replies.Token)
-        if token.type == "client":
+        if token.is_limited:
             readable = f"the namespaces that this token may read ({_some(known)})"
-            return [f"only work in {readable} is counted; with others in use, {consequence[3:]}"]
+            return [f"only work in {readable} is counted; with others in use, {consequence}"]
     return []
 
 

@@ -130,7 +130,7 @@ def test_templates_services_and_ports_work_as_written(cluster):
         (sample,) = cluster.watched("real", 1)
         return len(sample["allocations"]) == 2 and sample
 
-    assert cluster.until(sample)["node"]["memory_mib"] > 0
+    assert cluster.until(sample)["usage"]["memory_mib"] > 0
 
     before = [a["ID"] for a in cluster.nomad.copies("web")]
     cluster.send("jobs/web/-/scale", group="main", count=3)
@@ -176,6 +176,28 @@ def test_a_failure_is_rescheduled_by_bayplan_alone(cluster):
     assert cluster.get(f"allocations/{failed['id']}/logs", stream="stderr")["text"] == "why\n"
     assert cluster.nomad.get("job/broken")["Stop"]
     nomad_has(cluster, "broken", "failed")
+
+
+def test_a_time_limit_is_enforced(cluster):
+    cluster.run("slow", FOREVER, on="real", kind="batch", task='time_limit = "1s"')
+    assert "time limit" in cluster.allocation("slow", "failed")["message"]
+    nomad_has(cluster, "slow", "complete")
+
+
+def test_the_end_of_a_rotated_log_is_read_and_followed(cluster, gate):
+    script = f"seq 500000; {gate.script}; echo last"
+    logs = "logs {\nmax_files = 2\nmax_file_size = 1\n}"
+    cluster.run("chatty", script, on="real", kind="batch", task=logs)
+    allocation = cluster.allocation("chatty", "running")
+    lines = cluster.printed(allocation, "\n500000\n").split()[1:]
+    assert lines == [str(n) for n in range(int(lines[0]), 500001)]
+
+    path = f"allocations/{allocation['id']}/logs"
+    end = cluster.get(path, offset=-7)
+    assert end["text"] == "500000\n"
+    gate.open()
+    more = cluster.until(lambda: cluster.get(path, offset=end["next_offset"], follow=True)["text"])
+    assert more == "last\n"
 
 
 def test_a_dispatched_job_gets_its_payload(cluster):

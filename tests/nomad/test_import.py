@@ -134,7 +134,9 @@ def test_nodes_devices_and_work_are_read_and_nomad_is_left_alone(plain):
     before, outcome = indexes(), imported(plain.url)
     assert indexes() == before
     assert "7 nodes, 2 devices, 6 allocations" in outcome.err
-    assert "does not have them ready: gone" in outcome.err
+    assert outcome.err.splitlines()[1:] == [
+        "Note: left out, since Nomad does not have them ready: gone"
+    ]
     cluster = cluster_of(outcome)
     assert (cluster.scheduler.algorithm, cluster.notices) == ("spread", ())
 

@@ -20,8 +20,6 @@ def test_the_link_with_a_real_client(tmp_path):
     command = [sys.executable, "-m", "pytest", Path(__file__).with_name("link_with_client.py")]
     options = ["-k", os.environ.get("BAYPLAN_TESTS_LINK", ""), "--basetemp", tmp_path / "inner"]
     with cgroups_removed():
-        ended = in_own_network(
-            [*command, *options, "-q", "--tb=short", "--maxfail=2", "-p", "no:cacheprovider"]
-        )
+        ended = in_own_network([*command, *options, "-q", "--tb=short", "-p", "no:cacheprovider"])
     print(ended.stdout, ended.stderr)
     assert ended.returncode == 0

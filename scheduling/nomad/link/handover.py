@@ -185,6 +185,7 @@ class Handover:
         self._journal.write(work.entry for work, _ in due)
 
     async def _purge(self) -> None:
+        """Only for a job that is settled: Nomad 1.11.3 can crash if it is still planning it."""
         path = job_path(self.key.id)
         await self._nomad.send("DELETE", path, namespace=self.key.namespace, purge=True)
 

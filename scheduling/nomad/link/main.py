@@ -31,17 +31,30 @@ STRAGGLERS_S = 60.0  # How long the nodes that are back wait for the rest.
 LAST_WORD_S = 2.0  # For a node that has gone down to say that it takes no work.
 REJOIN_S = 60.0
 JOINS_A_SECOND = 200
+RUN_BY_NOMAD = "Nomad runs the tasks, so it registers their services and applies all their settings"
 NO_BURSTS = "Nomad ignores memory_max, since its memory oversubscription is off"
 
 
 async def run_link(nomad: Nomad, server: str, join_token: str, data_dir: Path) -> None:
     """Runs until it is cancelled or every node is `Rejected`. Work in Nomad goes on either way."""
+    logging.getLogger(Client.__module__).addFilter(_OnceInAWhile())
     with claimed(data_dir), closing(Journal(data_dir / "state/journal.sqlite3")) as journal:
         try:
             async with nomad, asyncio.TaskGroup() as tasks:
                 await Link(nomad, journal, tasks, server, join_token, data_dir / "state").run()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+
+
+class _OnceInAWhile(logging.Filter):
+    """Every node's connection meets the same trouble, and one of them is enough to say so."""
+
+    _last = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        due = record.created > self._last + REJOIN_S
+        self._last = record.created if due else self._last
+        return due
 
 
 class Link:
@@ -116,9 +129,8 @@ class Link:
         config = await survey.scheduler_config(self._nomad)
         if names != before:
             self._journal.names = names
-        self._caveats = (
-            (NO_BURSTS,) if config and not config.memory_oversubscription_enabled else ()
-        )
+        bursts = config is None or config.memory_oversubscription_enabled
+        self._caveats = (RUN_BY_NOMAD,) if bursts else (RUN_BY_NOMAD, NO_BURSTS)
         for found in fresh:
             self._read_at[found.id] = found.modify_index
             node = self._node(names[found.id])

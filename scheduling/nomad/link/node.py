@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 LACKS = (Feature.GPU_SHARES, Feature.SECRET_ITEMS, Feature.CANARIES, Feature.SYSTEM_JOBS)
 UNLISTED = "The server no longer lists it"
+NO_SECRETS = "A secret item cannot be handed to Nomad, where anyone who reads the job would see it"
 LOGS_KEPT_S = 7 * 86400  # How long an ended allocation is remembered. Nomad forgets it sooner.
 
 
@@ -139,8 +140,9 @@ class LinkedNode:
             self._dispatch.take(Work(entry, self, offered=False))
         work = self.work[assignment.id]
         work.assignment = assignment
-        if work.entry.version is None and not work.offered and (why := _unsafe(assignment)):
-            self._end_at_once(work, Ending(RunState.FAILED, f"{why} cannot be run through Nomad"))
+        # The plan refuses secrets, but a set can be made secret after its items were given out.
+        if not work.offered and any(task.secrets for task in assignment.tasks):
+            self._end_at_once(work, Ending(RunState.FAILED, NO_SECRETS, handed_back=True))
         self._dispatch.wake(key)
 
     def _stop(self, id: int, reason: str) -> None:
@@ -162,8 +164,3 @@ class LinkedNode:
         if entry and entry.last_word:
             self.outbox.report(replace(entry.last_word, sequence=time.time_ns() // 1000))
         return entry is not None
-
-
-def _unsafe(assignment: Assignment) -> str:
-    """The plan refuses these. A set can still be made secret after its items were given out."""
-    return "A secret item" if any(task.secrets for task in assignment.tasks) else ""

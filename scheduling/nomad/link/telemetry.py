@@ -13,7 +13,9 @@ from scheduling.nomad.replies import File
 
 AT_ONCE = 8  # Requests, so that a fleet's usage never holds up its work.
 FOLLOW_S = 0.5
-_CARD_FIGURES = {"GPU utilization": "load_percent", "Temperature": "temperature_c"} | {
+_CARD_FIGURES = {
+    "GPU utilization": "load_percent",
+    "Temperature": "temperature_c",
     "Power usage": "power_w",
     "Memory state": "memory_mib",
 }
