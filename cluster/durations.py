@@ -18,3 +18,11 @@ def parse_duration(text: str) -> int | None:
         return None
     total = int(sum(Decimal(n) * NANOSECONDS[unit] for n, unit in re.findall(_SPAN, text)))
     return -total if text.startswith("-") else total
+
+
+def show_duration(nanoseconds: int) -> str:
+    left, parts = abs(nanoseconds), []
+    for unit, size in NANOSECONDS.items():
+        count, left = divmod(left, size)
+        parts += [f"{count}{unit}"] if count else []
+    return "-" * (nanoseconds < 0) + ("".join(parts) or "0s")

@@ -127,7 +127,7 @@ def _named(nodes: list[str]) -> str:
 
 def _seconds(deadline: str) -> float | None:
     from cluster.durations import SECOND
-    from cluster.hcl.durations import to_nanoseconds
+    from cluster.hcl.values import to_nanoseconds
 
     try:
         return None if deadline == "none" else to_nanoseconds(deadline) / SECOND
@@ -228,6 +228,6 @@ def _resource(name: str, declared: Reply, node: Reply) -> Sequence[Cell]:
 
 
 def _card(id: str, group: Reply, allocations: list[Reply]) -> Sequence[Cell]:
-    holders = ", ".join(allocation_name(each) for each in allocations if id in each["cards"])
+    holders = ", ".join(sorted(allocation_name(it) for it in allocations if id in it["cards"]))
     health = Toned("" if group.get("healthy", True) else "unhealthy", "bad")
     return id, group["name"], group.get("memory", ""), holders, health

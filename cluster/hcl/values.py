@@ -7,6 +7,8 @@ import re
 from decimal import Context, Decimal
 from typing import Any, TypeAlias
 
+from cluster.durations import parse_duration
+
 Number: TypeAlias = int | Decimal  # A whole number is always an int.
 Data: TypeAlias = bool | Number | str | list[Any] | dict[str, Any] | None
 
@@ -79,6 +81,13 @@ def to_bool(value: object) -> bool:
     if isinstance(value, str) and value in ("true", "false", "1", "0"):
         return value in ("true", "1")
     raise mismatch("true or false", value)
+
+
+def to_nanoseconds(value: object) -> int:
+    nanoseconds = parse_duration(value) if isinstance(value, str) else None
+    if nanoseconds is None:
+        raise mismatch('a duration in h, m, s or ms, such as "30s" or "1h30m"', value)
+    return nanoseconds
 
 
 def to_list(value: object) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from cluster.hcl.durations import show_duration
+from cluster.durations import show_duration
 from cluster.hcl.values import equal
 from cluster.hcl.write import write_value
 from cluster.value import Value

@@ -7,9 +7,8 @@ is why hashes and diffs are taken from it.
 from collections.abc import Callable
 from typing import Any
 
-from cluster.durations import HOUR, MINUTE, SECOND
+from cluster.durations import HOUR, MINUTE, SECOND, show_duration
 from cluster.hcl import Record, one_of, place_of
-from cluster.hcl.durations import show_duration
 from cluster.problems import Problem
 from scheduling.jobspec.documents import Document, each_block, like
 from scheduling.jobspec.meta import lift_additions

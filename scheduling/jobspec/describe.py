@@ -1,6 +1,6 @@
 """The job specification as plain data, for an editor's completion."""
 
-from cluster.hcl.durations import show_duration
+from cluster.durations import show_duration
 from cluster.hcl.write import write_value
 from cluster.value import Value
 from scheduling.jobspec.schema import JOB, Child, Field, Part

@@ -7,8 +7,7 @@ from itertools import islice
 
 import msgspec
 
-from cluster.durations import SECOND
-from cluster.hcl.durations import show_duration
+from cluster.durations import SECOND, show_duration
 from cluster.problems import did_you_mean
 from cluster.resources.kinds import is_built_in
 from scheduling.jobspec.constraints import check_constraints, devices_of
@@ -21,6 +20,7 @@ from scheduling.jobspec.spec import UNLIMITED, JobType
 
 MAX_NAME = 250
 MAX_TASKS = 2000
+MAX_SYSTEM_GROUPS = 50
 MAX_CRONS = 100
 MAX_INHERITED = 16 * 1024**2
 _INHERITED = ("Meta", "Constraints", "Affinities", "Spreads")
@@ -50,6 +50,8 @@ def check_job(job: Document) -> Problems:
         yield problem_at(job, "", "the job needs a group")
     if len(groups) > 1 and sum(group["Count"] for group in groups) > MAX_INSTANCES:
         yield problem_at(job, "", f"the job has more than {MAX_INSTANCES:,} instances")
+    if kind.on_every_node and len(groups) > MAX_SYSTEM_GROUPS:
+        yield problem_at(job, "", f"a {kind} job has at most {MAX_SYSTEM_GROUPS} groups")
     if sum(len(group.get("Tasks", ())) for group in groups) > MAX_TASKS:
         yield problem_at(job, "", f"the job has more than {MAX_TASKS:,} task blocks")
         return

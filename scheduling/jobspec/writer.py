@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from cluster.hcl.durations import show_duration
+from cluster.durations import show_duration
 from cluster.hcl.write import is_name, quote, write_value
 from scheduling.jobspec.documents import Document, blocks_of
 from scheduling.jobspec.schema import JOB, Child, Field, Part

@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from cluster.hcl.durations import to_nanoseconds
 from cluster.hcl.functions.encoding import jsonencode
 from cluster.hcl.functions.registry import Context, anything, function
 from cluster.hcl.functions.text import characters
-from cluster.hcl.values import to_bool, to_integer, to_number, to_text
+from cluster.hcl.values import to_bool, to_integer, to_nanoseconds, to_number, to_text
 
 _VERB = re.compile(r"%([-+# 0]*+)(\d{0,4})(?:\.(\d{0,4}))?(?:\[(\d{1,4})\])?(.?)", re.A | re.S)
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)", re.A)

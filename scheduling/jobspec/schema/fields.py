@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from cluster.hcl import BOOL, TEXT, TEXT_MAP, Attr, Kind, Nested, Record, Schema, map_of, values
-from cluster.hcl.durations import to_nanoseconds
 from cluster.hcl.limits import MAX_DEPTH
+from cluster.hcl.values import to_nanoseconds
 from cluster.resources.units import parse_in
 
 MAX_INTEGER = 2**63 - 1
