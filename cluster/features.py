@@ -17,8 +17,14 @@ class Feature(StrEnum):
     OTHER_CHECKS = "other-checks"  # Anything beyond HTTP and TCP.
     OTHER_ARTIFACTS = "other-artifacts"  # Anything beyond an HTTP download.
     OTHER_DRIVER_OPTIONS = "other-driver-options"  # Ones that Bayplan's drivers do not read.
-    PRIVILEGED = "privileged"  # Escapes isolation. Only an admin may submit it.
+    RAW_EXEC = "raw-exec"  # Also `exec` as root, and drivers that are not known to isolate.
+    PRIVILEGED = "privileged"  # Any way out of a container but a mount.
+    HOST_MOUNTS = "host-mounts"
     GPU_SHARES = "gpu-shares"
     SECRET_ITEMS = "secret-items"
     CANARIES = "canaries"
     SYSTEM_JOBS = "system-jobs"
+
+
+# The ways out of isolation. Only an admin may submit one, and each node's config must allow it.
+ESCAPES = (Feature.RAW_EXEC, Feature.PRIVILEGED, Feature.HOST_MOUNTS)

@@ -14,8 +14,7 @@ from cluster.agent.drivers.sandbox import SandboxDriver
 from cluster.agent.fingerprint import fingerprint
 from cluster.agent.gpus import Gpus
 from cluster.agent.options import CONTAINER_DRIVERS, LACKS
-from cluster.agent.settings import NOTHING, Permissions, engine_sockets
-from cluster.features import Feature
+from cluster.agent.settings import Permissions, engine_sockets
 from cluster.nodespec.config import ClientConfig, configured
 from cluster.nodespec.spec import NodeSpec
 
@@ -66,7 +65,7 @@ class Machine:
             drivers=tuple(sorted(drivers)),
             attributes=attributes,
             devices=cards,
-            lacks=(*LACKS, Feature.PRIVILEGED) if self.permissions == NOTHING else LACKS,
+            lacks=(*LACKS, *self.permissions.refused),
             caveats=tuple(caveats),
         )
         return configured(detected, self.config, self.hardware.interfaces)

@@ -172,6 +172,13 @@ def escapes(driver: str, config: Mapping[str, Any], user: str = "") -> dict[str,
     return dict(sorted(found.items()))
 
 
+def escape_feature(key: str) -> Feature:
+    """What a node must allow, for a key that `escapes` gives."""
+    if not key:
+        return Feature.RAW_EXEC
+    return Feature.HOST_MOUNTS if key in ("volumes", "mount", "mounts") else Feature.PRIVILEGED
+
+
 def _is_isolated(options: ContainerOptions) -> bool:
     return (
         not (options.privileged or options.devices or options.security_opt or options.sysctl)

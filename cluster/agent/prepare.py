@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from cluster.agent.drivers.base import Attempt, Bind, CannotStart, Launch
 from cluster.agent.environment import ISOLATED, interpolate, place_variables, task_environment
 from cluster.agent.folders import TaskFolder
 from cluster.agent.machine import Machine
-from cluster.agent.options import UnsupportedAction, escapes, render, unread_options
+from cluster.agent.options import UnsupportedAction, escape_feature, escapes, render, unread_options
 from cluster.taskspec import Artifact, Template
 
 MAX_TEMPLATE_BYTES = 4 * 1024**2
@@ -29,7 +30,9 @@ _VARIABLE = re.compile(
 async def prepare(
     attempt: Attempt, folder: TaskFolder, machine: Machine, announce: Callable[[str], None]
 ) -> Launch:
-    assignment, task = attempt.assignment, attempt.task
+    assignment = attempt.assignment
+    restarts = {"BAYPLAN_RESTARTS": str(attempt.restarts)}
+    task = replace(attempt.task, granted=attempt.task.granted | restarts)
     driver = machine.drivers[task.driver]
     places = driver.places(folder)
     variables = assignment.variables | task_environment(assignment, task, places)
@@ -72,7 +75,7 @@ def _check_allowed(
     for what in unread_options(driver, config).values():
         raise CannotStart(f"The agent cannot read {what}")
     for key, what in escapes(driver, config, user).items():
-        if not machine.permissions.allow(key):
+        if escape_feature(key) in machine.permissions.refused:
             raise CannotStart(f"This node's config does not allow {what}")
         if not attempt.assignment.privileged:
             raise CannotStart(f"Only an admin may submit {what}")

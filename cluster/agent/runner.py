@@ -136,6 +136,7 @@ class Runner:
             task=self.life.spec(name),
             records=self.home.state / "attempts" / file_name(name) / str(number),
             logs=self.home.logs(name),
+            restarts=number - 1,
         )
 
     async def _clear(self) -> None:

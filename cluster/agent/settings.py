@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
+from cluster.features import Feature
 from cluster.nodespec.config import ClientConfig
 from cluster.value import Value
-
-MOUNT_OPTIONS = ("volumes", "mount", "mounts")
 
 
 class Permissions(Value, frozen=True):
@@ -26,14 +25,17 @@ class Permissions(Value, frozen=True):
             or _is_on(config, "podman.volumes.enabled"),
         )
 
-    def allow(self, key: str) -> bool:
-        """`key` is one that `options.escapes` gives."""
-        if not key:
-            return self.raw_exec
-        return self.containers or (self.host_mounts and key in MOUNT_OPTIONS)
+    @property
+    def refused(self) -> tuple[Feature, ...]:
+        allowed = {
+            Feature.RAW_EXEC: self.raw_exec,
+            Feature.PRIVILEGED: self.containers,
+            Feature.HOST_MOUNTS: self.containers or self.host_mounts,
+        }
+        return tuple(feature for feature, is_allowed in allowed.items() if not is_allowed)
 
 
-NOTHING, EVERYTHING = Permissions(), Permissions(raw_exec=True, containers=True, host_mounts=True)
+EVERYTHING = Permissions(raw_exec=True, containers=True, host_mounts=True)
 
 
 def engine_sockets(config: ClientConfig, driver: str) -> list[Path]:

@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied
 from msgspec.structs import replace
 
 from accounts.actors import Actor, Role
-from cluster.features import Feature
+from cluster.features import ESCAPES
 from cluster.problems import InvalidInput, Problem
 from cluster.value import Value
 from scheduling import jobspec
@@ -49,7 +49,7 @@ def needs_of(spec: JobSpec) -> list[Need]:
 
 
 def escapes_of(spec: JobSpec) -> list[Need]:
-    return [need for need in needs_of(spec) if need.feature is Feature.PRIVILEGED]
+    return [need for need in needs_of(spec) if need.feature in ESCAPES]
 
 
 def refusal_of(actor: Actor, spec: JobSpec) -> str:
@@ -102,7 +102,7 @@ def _unsupported(change: Change, spec: JobSpec) -> Iterable[Problem]:
     for need in needs_of(spec):
         nodes = change.snapshot.nodes
         if nodes and all(need.feature in node.spec.lacks for node in nodes.values()):
-            verb = "allows" if need.feature is Feature.PRIVILEGED else "can run a job with"
+            verb = "allows" if need.feature in ESCAPES else "can run a job with"
             yield Problem(f"No node here {verb} {need.what}", need.place)
 
 

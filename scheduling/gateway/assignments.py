@@ -107,11 +107,10 @@ def _chronos_variables(task: Task, instance: Instance, release: Release) -> dict
     name = task.env.get("CHRONOS_JOB_NAME")
     if name is None:
         return {}
-    due = release.launched_at
+    due_ms = round(release.launched_at.timestamp() * 1000)
     return {
-        "CHRONOS_JOB_RUN_TIME": due.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "CHRONOS_JOB_RUN_ATTEMPT": str(instance.attempt),
-        "mesos_task_id": f"ct:{round(due.timestamp() * 1000)}:{instance.attempt}:{name}:",
+        "CHRONOS_JOB_RUN_TIME": str(due_ms),
+        "mesos_task_id": f"ct:{due_ms}:{instance.attempt}:{name}:",
     }
 
 

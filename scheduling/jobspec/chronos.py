@@ -170,7 +170,9 @@ def from_chronos(data: Document, problems: list[Problem]) -> Document:
         Config=block(**{key: (value, "container") for key, value in _config(job).items()}),
         Env={
             "mesos_task_id": "${NOMAD_ALLOC_ID}",
+            "HOST": "${attr.unique.hostname}",
             "CHRONOS_JOB_NAME": name,
+            "CHRONOS_JOB_RUN_ATTEMPT": "${BAYPLAN_RESTARTS}",
             "CHRONOS_JOB_OWNER": job.get("owner", ""),
             "CHRONOS_RESOURCE_CPU": str(float(cpus)),
             "CHRONOS_RESOURCE_MEM": str(float(mem)),

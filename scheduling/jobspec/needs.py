@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from cluster.agent.options import (
     can_check,
     can_download,
+    escape_feature,
     escapes,
     unread_options,
     unsupported_action,
@@ -74,7 +75,7 @@ def task_needs(task: Document, spec: Task, checks: list[tuple[Document, Check]])
     escaping = escapes(spec.driver, spec.config, spec.user)
     for key, what in escaping.items():
         place = place_of(config, key) if key else place_of(task, "Driver")
-        yield Need(Feature.PRIVILEGED, what, place)
+        yield Need(escape_feature(key), what, place)
     for key, what in unread_options(spec.driver, spec.config).items() if escaping else ():
         yield Need(Feature.OTHER_DRIVER_OPTIONS, what, place_of(config, key))
     for record, template in zip(task.get("Templates", ()), spec.templates, strict=True):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from cluster.agent.protocol import Heartbeat, Hello, Refused, Report
-from cluster.features import Feature
+from cluster.features import ESCAPES
 from cluster.taskspec import Lifecycle, Restart
 from tests.agent.harness import (
     JOIN_TOKEN,
@@ -195,6 +195,6 @@ def test_a_node_is_closed_to_privileged_work_unless_its_config_opens_it(tmp_path
     assert (spec.name, spec.node_class, spec.meta) == ("n1", "ml", {"rack": "r2"})
     assert (spec.resources["memory"].reserved, spec.resources["disks"].amount) == (100, 4000)
     assert spec.attributes["cpu.numcores"] == str(psutil.cpu_count())
-    assert Feature.PRIVILEGED in spec.lacks
+    assert {*ESCAPES} <= {*spec.lacks}
     assert set(spec.drivers) <= {"exec"}
     assert "This node's config does not allow the raw_exec driver" in status.message

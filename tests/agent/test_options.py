@@ -1,9 +1,14 @@
 import pytest
+from msgspec.structs import replace
 
 from cluster.agent.options import escapes, render, unread_options, unsupported_action
 from cluster.agent.settings import Permissions
-from cluster.nodespec import read_client
+from cluster.nodespec import read_client, read_cluster
+from cluster.nodespec.spec import ClusterSpec
 from cluster.taskspec import Template
+from scheduling.engine import simulate
+from scheduling.jobspec import read_job
+from tests.jobspec.support import hcl
 
 CONTAINERS = {
     "the task's own files": ({"volumes": ["local/a:/a:ro"], "cap_add": ["chown"]}, []),
@@ -69,3 +74,16 @@ def test_an_action_beyond_env_is_named():
 )
 def test_nomads_own_settings_open_a_node(config, allowed):
     assert Permissions.of(read_client(config)) == allowed
+
+
+def test_a_plan_knows_which_ways_out_a_node_allows():
+    config = read_client('plugin "docker" {\n config {\n volumes { enabled = true }\n }\n}')
+    [node] = read_cluster('node "n" {}').nodes
+    cluster = ClusterSpec((replace(node, lacks=Permissions.of(config).refused),))
+    texts = [
+        hcl(config='volumes = ["/srv:/srv"]'),
+        hcl(config="privileged = true"),
+        hcl(driver="exec", config='command = "id"', task='user = "root"'),
+    ]
+    plans = [next(simulate(cluster, [read_job(text).spec])) for text in texts]
+    assert [len(plan.placed) for plan in plans] == [1, 0, 0]

@@ -143,10 +143,11 @@ def test_hooks_run_in_order_and_share_a_folder(agent, driver):
 
 
 def test_a_failing_task_is_restarted_as_its_policy_says(agent):
-    work = agent.run(task("echo try; exit 1", restart=Restart(attempts=2, delay_s=0)))
+    env, restart = {"TRY": "try ${BAYPLAN_RESTARTS}"}, Restart(attempts=2, delay_s=0)
+    work = agent.run(task("echo $TRY; exit 1", env=env, restart=restart))
     status = agent.ended(work)
     assert (status.state, status.tasks["main"].restarts) == ("failed", 2)
-    assert agent.read(work) == "try\n" * 3
+    assert agent.read(work) == "try 0\ntry 1\ntry 2\n"
 
 
 def test_payloads_and_templates_are_written_before_the_start(agent, driver):

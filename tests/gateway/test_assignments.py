@@ -106,7 +106,7 @@ def test_a_chronos_task_is_told_of_its_run():
     (task,) = resolved(json.dumps({"name": "nightly", "command": "true"}), attempt=2).tasks
     assert (task.env | task.granted).items() >= {
         ("CHRONOS_JOB_NAME", "nightly"),
-        ("CHRONOS_JOB_RUN_TIME", "2027-01-31T02:00:00.000Z"),
-        ("CHRONOS_JOB_RUN_ATTEMPT", "2"),
+        ("CHRONOS_JOB_RUN_TIME", "1801360800000"),
+        ("CHRONOS_JOB_RUN_ATTEMPT", "${BAYPLAN_RESTARTS}"),
         ("mesos_task_id", "ct:1801360800000:2:nightly:"),
     }

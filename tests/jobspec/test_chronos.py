@@ -67,7 +67,7 @@ def test_a_full_job():
         "b",
     )
     assert task.artifacts[0].source == "https://example.com/a.tgz"
-    assert [need.feature for need in group.needs] == [Feature.PRIVILEGED]
+    assert [need.feature for need in group.needs] == [Feature.HOST_MOUNTS]
     assert read_job(write_job(job.document)).spec.groups[0].digest == group.digest
 
 

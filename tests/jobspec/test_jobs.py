@@ -148,9 +148,9 @@ def test_distinct_counts_the_whole_job_only_when_written_there():
 
 
 NEEDS = {
-    "raw_exec": ({"driver": "raw_exec", "config": 'command = "x"'}, Feature.PRIVILEGED, 6),
+    "raw_exec": ({"driver": "raw_exec", "config": 'command = "x"'}, Feature.RAW_EXEC, 6),
     "a privileged container": ({"config": "privileged = true"}, Feature.PRIVILEGED, 7),
-    "a host mount": ({"config": 'volumes = ["/:/host"]'}, Feature.PRIVILEGED, 7),
+    "a host mount": ({"config": 'volumes = ["/:/host"]'}, Feature.HOST_MOUNTS, 7),
     "an unknown option is not trusted": ({"config": 'userns_mode = "host"'}, Feature.PRIVILEGED, 7),
     "or read": ({"config": 'userns_mode = "host"'}, Feature.OTHER_DRIVER_OPTIONS, 7),
     "vault for the whole job": ({"job": "vault {}"}, Feature.VAULT, 2),

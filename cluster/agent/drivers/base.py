@@ -34,6 +34,7 @@ class Attempt(NamedTuple):
     task: TaskRun
     records: Path  # A folder for what must outlast the agent.
     logs: Path
+    restarts: int = 0  # How many attempts came before it.
 
 
 class Bind(NamedTuple):
