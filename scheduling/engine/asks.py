@@ -87,6 +87,7 @@ class Ask(Value, frozen=True):
     memory_max_mib: int = 0  # The largest of any task.
     burst_mib: int = 0
     problems: tuple[str, ...] = ()  # Requests that no node could ever meet.
+    size: int = 1  # Its tasks, devices and items, with a group's ports counted for each task.
 
 
 def kind_of(resource: Resource | None) -> str:
@@ -140,6 +141,9 @@ def resolve(snapshot: Snapshot, group: Group) -> Ask:
         memory_max_mib=max((limit.memory_max_mib for limit in limits), default=0),
         burst_mib=min(sum(max(0, r.memory_max_mib - r.memory_mib) for r in limits), _HUGE),
         problems=tuple(custom.problems),
+        size=len(group.tasks) * (1 + len(group.network.ports))
+        + sum(ask.count for ask in items if ask.task)
+        + sum(device.count for limit in limits for device in limit.devices),
     )
 
 

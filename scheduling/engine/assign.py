@@ -23,6 +23,7 @@ _NO_ITEMS = Items(Intervals())
 class Shortage(NamedTuple):
     resource: str  # Or DEVICES.
     message: str
+    gave_up: bool = False  # The search reached its step limit.
 
 
 def assign(
@@ -140,7 +141,7 @@ def _pick_cards(
         chosen = match(requests, loads)
     except SearchTooLong:
         message = f"no way to share the cards {stock.where} was found in {MAX_STEPS:,} steps"
-        shortages.append(Shortage(DEVICES, f"{message}; ask for fewer different shares"))
+        shortages.append(Shortage(DEVICES, f"{message}; ask for fewer different shares", True))
         return ()
     if chosen is None:
         wanted = sum(ask.count for _, ask in wants.cards)

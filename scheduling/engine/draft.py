@@ -17,10 +17,12 @@ class Draft:
         self.snapshot = snapshot.fork()
         self.placed: list[Placement] = []
         self.stopped: list[Stop] = []
+        self.size = 0  # The sum of `Ask.size` over what is placed.
 
     def fork(self) -> Self:
         trial = type(self)(self.snapshot)
         trial.placed, trial.stopped = self.placed.copy(), self.stopped.copy()
+        trial.size = self.size
         return trial
 
     def place(self, owner: Owner, placement: Placement) -> Allocation:

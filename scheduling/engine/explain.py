@@ -8,7 +8,7 @@ import numpy as np
 from scheduling.engine.attributes import node_attribute
 from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.eligibility import Check
-from scheduling.engine.placer import Placer
+from scheduling.engine.placer import MAX_PLAN_SIZE, Placer
 from scheduling.engine.result import DEVICES, INSTANCES, RESERVATION, Reason
 from scheduling.engine.snapshot import MIB
 from scheduling.engine.spreading import Cap
@@ -97,11 +97,14 @@ def _failing(placer: Placer, check: Check, failed: Mask, prefix: str = "") -> Re
 
 
 def _cluster_wide(placer: Placer, nodes: int) -> Iterator[Cause]:
+    if placer.is_plan_full:
+        limit = f"one plan holds at most {MAX_PLAN_SIZE:,} tasks, ports, devices and items"
+        yield Cause(Reason(nodes, f"{limit}, and each instance has {placer.ask.size:,}"), INSTANCES)
     for message in placer.blocked:
         yield Cause(Reason(nodes, message), RESERVATION)
     grant = placer.shared.grant() if placer.shared else None
-    for resource, message in grant if isinstance(grant, list) else ():
-        yield Cause(Reason(nodes, message), resource)
+    for shortage in grant if isinstance(grant, list) else ():
+        yield Cause(Reason(nodes, shortage.message), shortage.resource)
 
 
 def _shortages(placer: Placer, among: Mask) -> list[Cause]:
@@ -109,8 +112,8 @@ def _shortages(placer: Placer, among: Mask) -> list[Cause]:
     short = placer.room.shortfalls(fleet.everything)
     failed = {name: among & (column > 0) for name, column in short.items()}
     for row, shortages in placer.refused.items():
-        for resource, _ in shortages:
-            failed.setdefault(resource, np.zeros_like(among))[row] = among[row]
+        for shortage in shortages:
+            failed.setdefault(shortage.resource, np.zeros_like(among))[row] = among[row]
     found = []
     for name, mask in failed.items():
         if not mask.any():

@@ -14,7 +14,7 @@ from scheduling.engine.explain import causes
 from scheduling.engine.placer import Placer, Vacancy
 from scheduling.engine.preemption import Evictor
 from scheduling.engine.reconcile import Reconciler
-from scheduling.engine.result import Pin, Placement, StopCause, Unplaced, Verdict
+from scheduling.engine.result import Pin, Placement, Reason, StopCause, Unplaced, Verdict
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Allocation, NodeStatus, Progress
 from scheduling.jobspec.spec import Group, JobSpec, Migrate, Update
@@ -257,6 +257,9 @@ class GroupPlanner:
         in_empty = self._attempt(Draft(draft.snapshot.emptied()), vacancies, service)
         if in_empty.stuck and (self.group.gang or not in_empty.placed):
             reasons = tuple(cause.reason for cause in causes(in_empty.stuck, among))
+            if fitting := len(in_empty.placed):
+                gang = f"the gang has {total} instances, and an empty cluster holds {fitting}"
+                reasons = (Reason(len(self._fleet), gang), *reasons)
             return Unplaced(self.group.name, total, Verdict.NEVER, reasons, len(kept))
         now = self._attempt(trial, vacancies, in_service(self._fleet))
         found = causes(now.stuck or self.placer(trial), among)

@@ -38,7 +38,10 @@ class _Search:
     def __init__(self, requests: Sequence[Request], loads: Sequence[Load]) -> None:
         self._requests = requests
         self._loads = list(loads)
-        self._allowed = [frozenset(request.candidates) for request in requests]
+        self._wanted_by = [0] * len(loads)  # A bit for each request that may use the card.
+        for i, request in enumerate(requests):
+            for card in request.candidates:
+                self._wanted_by[card] |= 1 << i
         self._whole = [i for i, request in enumerate(requests) if is_whole(request.ask)]
         shares = [i for i, request in enumerate(requests) if not is_whole(request.ask)]
         shares.sort(key=self._freedom)
@@ -73,7 +76,7 @@ class _Search:
             card = candidates[rank]
             load = self._loads[card]
             # Cards that look the same to every request lead to the same answer.
-            look = load, tuple(card in allowed for allowed in self._allowed)
+            look = load, self._wanted_by[card]
             if look in tried or not has_room(ask, *load):
                 continue
             tried.add(look)

@@ -23,6 +23,9 @@ from scheduling.engine.spreading import Spreading
 from scheduling.engine.state import Allocation, Owner, Phase, slot_of
 from scheduling.jobspec.spec import Group, JobSpec, JobType
 
+MAX_PLAN_SIZE = 250_000
+MAX_SEARCHES_GIVEN_UP = 10
+
 
 class Vacancy(NamedTuple):
     """One instance that needs a place."""
@@ -66,6 +69,7 @@ class Placer:
         self.shared = SharedFit(snapshot, ask) if ask.shared.names else None
         self.blocked = reserved_resources(snapshot, job, ask.shared.names)
         self.refused: dict[int, list[Shortage]] = {}  # By the exact fit, after passing the quick.
+        self._searches_given_up = 0
         self._owner = Owner.of(job, group)
         self._last: tuple[Booking, dict[str, TaskGrant]] | None = None
         self._leaving: dict[object, tuple[int, ...]] = {}
@@ -90,9 +94,13 @@ class Placer:
             for algorithm, mask in parts.items()
         ]
 
+    @property
+    def is_plan_full(self) -> bool:
+        return self.draft.size + self.ask.size > MAX_PLAN_SIZE
+
     def place(self, vacancy: Vacancy) -> Placement | None:
         shared = self.shared.grant() if self.shared else None
-        if self.blocked or isinstance(shared, list):
+        if self.blocked or isinstance(shared, list) or self.is_plan_full:
             return None
         spot = self.find(vacancy)
         return self._book(vacancy, spot, shared) if spot else None
@@ -109,6 +117,9 @@ class Placer:
                 return None
             self.refused[row] = grant
             ranking.refuse(row)
+            self._searches_given_up += any(shortage.gave_up for shortage in grant)
+            if self._searches_given_up >= MAX_SEARCHES_GIVEN_UP:
+                return None
         return None
 
     def evict(self, victims: Sequence[Allocation]) -> None:
@@ -181,6 +192,7 @@ class Placer:
         self.spreading.placed(row)
         ranking.placed(row)
         allocation = self.draft.place(self._owner, placement)
+        self.draft.size += self.ask.size
         if self.shared:
             self.shared.placed(allocation)
         return placement

@@ -32,7 +32,8 @@ class Evictor:
     def place(self, vacancy: Vacancy) -> Placement | None:
         """Evict for an instance that does not fit, and place it. Evicts nothing in vain."""
         placer = self._placer
-        victims = None if placer.blocked or placer.ask.problems else self._for_cluster()
+        is_futile = placer.blocked or placer.ask.problems or placer.is_plan_full
+        victims = None if is_futile else self._for_cluster()
         if victims is None:
             return None
         if not placer.find(vacancy):

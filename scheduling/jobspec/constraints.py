@@ -2,12 +2,14 @@
 
 from cluster.hcl.patterns import MAX_PATTERN
 from cluster.problems import did_you_mean
+from cluster.resources.units import parse_amount
 from scheduling.jobspec.documents import Document, Problems, problem_at
-from scheduling.jobspec.operators import PATTERNS, check_value
+from scheduling.jobspec.operators import ORDERINGS, PATTERNS, check_value
 from scheduling.jobspec.schema.placement import DISTINCT
 from scheduling.jobspec.spec import JobType
 
 MAX_RULES = 1000
+MAX_SPREADS = 10  # In one job or group block. Each is counted again after every instance.
 MAX_PATTERNS = 100  # Each may take 10 ms to compile.
 _FIXED = {
     "node": ("unique.id", "unique.name", "datacenter", "class", "pool"),
@@ -45,6 +47,10 @@ def check_constraints(job: Document) -> Problems:
             message = f"the job has more than {MAX_RULES:,} constraints, affinities and spreads"
             yield problem_at(holder, "", message)
             return
+        distinct = [rule for rule in rules if rule["Operand"] in DISTINCT]
+        if len(distinct) + len(holder.get("Spreads", ())) > MAX_SPREADS:
+            message = f"a {level} has at most {MAX_SPREADS} spreads and distinct constraints"
+            yield problem_at(holder, "", message)
         patterns.update(rule.get("RTarget", "") for rule in rules if rule["Operand"] in PATTERNS)
         if len(patterns) > MAX_PATTERNS:
             yield problem_at(
@@ -96,6 +102,11 @@ def _check_rule(rule: Document, level: str) -> Problems:
             check_value(operand, right)
         except ValueError as error:
             yield problem_at(rule, "RTarget", f'"{right[:60]}": {error}')
+        if left == "${device.attr.memory}" and operand in ORDERINGS:
+            try:
+                parse_amount(right)  # No card would pass, and nothing would say why.
+            except ValueError as error:
+                yield problem_at(rule, "RTarget", str(error))
 
 
 def _check_reference(rule: Document, key: str) -> Problems:

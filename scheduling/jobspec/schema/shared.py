@@ -35,8 +35,8 @@ IDENTITY = Part(
     zeroed("ttl", DURATION, "TTL"),
 )
 LOGS = Part(
-    optional("max_files", WHOLE, default=10, least=1),
-    optional("max_file_size", MIB, "MaxFileSizeMB", default=10, least=1),
+    optional("max_files", WHOLE, default=10, least=1, most=1000),
+    optional("max_file_size", MIB, "MaxFileSizeMB", default=10, least=1, most=10_240),
     optional("disabled", BOOL),
     optional("enabled", BOOL),
 )
