@@ -44,6 +44,13 @@ class Command:
     def get(self, path, **query):
         return self.server.http.get(f"/v1/{path}", params=query).raise_for_status().json()
 
+    def stop_everything(self):
+        for job in self.get("jobs", namespace="*"):
+            where = {"namespace": job["Namespace"]}
+            self.server.http.delete(f"/v1/job/{job['ID']}", params=where).raise_for_status()
+        live = 'ClientStatus == "running" or ClientStatus == "pending"'
+        wait_for(lambda: not self.get("allocations", namespace="*", filter=live))
+
     def allocations(self, job, count=1, status="running", **query):
         """The job's allocations in that status, once there are so many."""
 

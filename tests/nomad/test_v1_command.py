@@ -128,6 +128,8 @@ def test_history_revert_scale_and_stop(nomad):
 
     nomad("job stop story")
     assert "Status = dead (stopped)" in nomad("job status story")
+    stopped = nomad.run("job inspect story").stdout
+    assert "not supported" in nomad("job run -json -", input=stopped, expect=1)
     nomad("job stop -purge story")
     nomad("job status story", expect=1)
 
@@ -150,6 +152,16 @@ def test_periodic(nomad):
     assert "next launch time" in nomad("job run -", input=job("report", job=yearly))
     nomad("job periodic force -detach report")
     assert "report/periodic-" in nomad("job status report")
+
+
+def test_system_and_chronos_jobs(nomad):
+    nomad("job run -", input=job("everywhere", job='type = "system"'))
+    assert "\nmain 0 0 3 0 0 0 0\n" in nomad("job status everywhere")
+    nomad("job stop everywhere")
+    first = {"name": "extract", "command": "true", "schedule": "R/2099-01-01T00:00:00Z/P1D"}
+    for chronos in (first, {"name": "load", "command": "true", "parents": ["extract"]}):
+        nomad.server.http.post("/api/jobs", json={"job": chronos}).raise_for_status()
+        assert "Periodic = true" in nomad("job status", chronos["name"])
 
 
 def test_canaries_are_promoted(nomad):
@@ -196,6 +208,7 @@ def test_nodes(nomad):
 
 
 def test_drain_waits_until_the_node_is_empty(nomad):
+    nomad.stop_everything()  # A drain would wait for batch work to finish.
     nomad("job run -detach -", input=job("mover"))
     [before] = nomad.allocations("mover")
     id = before["NodeID"]

@@ -1,7 +1,7 @@
 """Bayplan and a real Nomad server are given the same fleets and jobs, and must agree.
 
 Where they are meant to differ, docs/nomad.md says why, and a test here shows that they do.
-BAYPLAN_FUZZ_SEED picks other inputs.
+BAYPLAN_FUZZ_SEED picks other inputs, and BAYPLAN_FUZZ_SCALE multiplies their number.
 """
 
 import os

@@ -32,6 +32,7 @@ def nomad(nomad_binary, tmp_path_factory):
         command = Command(nomad_binary, server, folder)
         wait_for(lambda: command.get("nodes"))
         yield command
+        command.stop_everything()  # Tasks outlive the server.
         assert "Traceback" not in server.log
 
 

@@ -43,6 +43,8 @@ def tally_of(job: Job) -> Tally:
 
 def whole(job: Job, version: JobVersion, tally: Tally, *, sensitive: bool) -> Json:
     document = jobspec.for_nomad(version.document, masked=not sensitive)
+    if "Periodic" in document:
+        document["Periodic"].setdefault("SpecType", "cron")  # The command cannot do without it.
     rollout = job.rollout if version.number == job.version else version.rollout
     succeeded = rollout is not None and rollout.status is RolloutStatus.SUCCESSFUL
     return {

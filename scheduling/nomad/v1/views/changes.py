@@ -29,6 +29,8 @@ class Submitting(JobBase):
             raise InvalidInput(
                 Problem(f'the job\'s ID is "{job.spec.id}", and the path says "{id}"')
             )
+        if body.job.get("Stop"):
+            raise NotSupported('Submitting a job with "Stop" set')
         if body.preserve_resources:
             raise NotSupported("-preserve-resources")
         stored = _stored(job.spec.key)
