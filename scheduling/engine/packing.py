@@ -24,6 +24,8 @@ _TEAM_ROOM_SHORT_OF_CPU = 0.06
 _TEAM_ROOM_WITHOUT_CARDS = 1.0  # Such work gives nothing back for the room that it spoils.
 _SCARCE_MODEL = 0.2
 _DRAINING = 0.15
+_LAST_CARD = 0.25
+_FEW_CARDS = 32
 _UNTOUCHED_NODE = 0.25
 _SETTLED_AFTER = 32  # Requests. Until then, little is known about how many cards the next wants.
 
@@ -45,8 +47,8 @@ class _Nodes(NamedTuple):
 class Packing:
     """Cluster-wide figures are taken once, so they stay the same while one group is placed."""
 
-    def __init__(self, room: Room) -> None:
-        self._room, self._fleet = room, room.snapshot.fleet
+    def __init__(self, room: Room, instances: int = 1) -> None:
+        self._room, self._fleet, self._instances = room, room.snapshot.fleet, instances
 
     def matters(self, fits: Mask, rows: slice) -> bool:
         """Whether the choice is among GPU nodes, given which nodes have room."""
@@ -119,6 +121,10 @@ class Packing:
         return counts
 
     @cached_property
+    def _last_cards(self) -> float:
+        return _LAST_CARD * _FEW_CARDS / (_FEW_CARDS + int((self._cluster.gaps == STEPS).sum()))
+
+    @cached_property
     def _team_pressure(self) -> Floats:
         """For each multi-GPU shape, the cards that it will want for each that it can still get."""
         outlook, cluster = self._outlook, self._cluster
@@ -168,6 +174,9 @@ class Packing:
             # A gap is worth less the more of its size there are, since they compete for shares.
             before = outlook.waste + _CROWDING * outlook.usable * self._gap_counts
             gap = (before + _CROWDING * outlook.usable)[left] - before[gaps]
+            # Opening a card makes a gap, as each other instance would, and empty ones may be few.
+            rivals = _CROWDING * (self._instances - 1) * outlook.usable[left]
+            gap += (gaps == STEPS) * (rivals + self._last_cards)
             lost = outlook.usable[gaps] - outlook.usable[left]
         return gap, lost * self._class_pressure[outlook.card_class[cards]], lost
 

@@ -55,3 +55,20 @@ def test_what_is_learned_is_bounded_and_survives_being_stored():
         demand = demand.after(msgspec.structs.replace(spec, groups=groups))
     assert len(demand.shapes) + len(demand.recent) <= 512 + 128
     assert msgspec.json.decode(msgspec.json.encode(demand), type=Demand) == demand
+
+
+def test_shares_fill_a_card_before_they_open_another():
+    for size, count in ((8, 1), (200, 12)):
+        bench = Bench(node("n", cards("g", size)))
+        for number in range(12 // count):
+            bench.run(job(f"j{number}", count=count, asks=card(share=0.3)))
+        held = {cards_of(allocation)[0] for allocation in bench.snapshot.allocations()}
+        assert len(held) == 4
+
+
+def test_separate_shares_leave_cards_whole_in_a_small_cluster():
+    bench = Bench(node("n", cards("g", 8)))
+    used = [
+        cards_of(bench.run(job(f"j{i}", asks=card(memory="7 GiB"))).placed[0]) for i in range(6)
+    ]
+    assert used == [["g0"]] * 3 + [["g1"]] * 3
