@@ -178,6 +178,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "/login"
 SESSION_COOKIE_NAME = "bayplan_sandbox" if SANDBOX else "bayplan"  # Cookies ignore the port.
 SESSION_COOKIE_AGE = 7 * 24 * 3600
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # Costs the API least.
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -238,6 +239,7 @@ LOGGING = {
             "timestamp": True,
         },
     },
+    "filters": {"tokens": {"()": "accounts.logs.MaskTokens"}},
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
@@ -247,7 +249,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": environ.get("BAYPLAN_LOG_LEVEL", "INFO").upper()},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},
+        "django.request": {"level": "ERROR", "filters": ["tokens"]},
         "axes": {"level": "WARNING"},
         "celery": {"level": "WARNING"},
         "httpx": {"level": "WARNING"},

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Mapping
 from http.client import HTTPConnection
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 Json = dict[str, Any]
 
 HOST = "127.0.0.1"
+IDLE_S = 30  # A server may have closed a connection that was idle for longer.
 
 
 class Refused(RuntimeError):
@@ -25,6 +27,7 @@ class Client:
         self.http_port = http_port
         self._headers = {"Content-Type": "application/json", **(headers or {})}
         self._connections: dict[int, HTTPConnection] = {}
+        self._used_at: dict[int, float] = {}
 
     def close(self) -> None:
         while self._connections:
@@ -35,7 +38,10 @@ class Client:
         thread = threading.get_ident()
         if thread not in self._connections:
             self._connections[thread] = HTTPConnection(HOST, self.http_port, timeout=120)
-        connection = self._connections[thread]
+        connection, now = self._connections[thread], time.monotonic()
+        if now - self._used_at.get(thread, now) > IDLE_S:
+            connection.close()
+        self._used_at[thread] = now
         method = "GET" if body is None else self.write_method
         data = None if body is None else json.dumps(body).encode()
         headers = self._headers | {"Accept-Encoding": "gzip"} if gzip else self._headers

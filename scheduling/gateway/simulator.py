@@ -10,7 +10,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Min, Q
+from django.db.models import Min
 from django.utils import timezone
 
 from cluster.agent.protocol import (
@@ -28,11 +28,21 @@ from scheduling.gateway.hub import CATCH_UP_S
 from scheduling.gateway.loops import in_thread, repeat
 from scheduling.gateway.relay import Relay, Request
 from scheduling.jobspec.spec import JobType
+from scheduling.models import bulk
 
 BATCH = 5000  # Statuses in one transaction, which holds the cluster lock.
 REST = 4  # After a batch, placement gets this many times as long as the batch took.
 
 _FINISHING = [job_type for job_type in JobType if job_type.finishes]
+
+# Plain SQL, since this follows every commit and the ORM would cost more than the report does.
+_UNCONFIRMED = """
+    SELECT a.id, a.node, a.phase, a.sequence, v.number, a.revision
+    FROM scheduling_allocation a JOIN scheduling_jobversion v ON v.id = a.version_id
+    WHERE a.revision > %s AND a.status <> 'blocked'
+      AND (a.phase = 'stopping' OR (a.phase = 'wanted' AND a.healthy IS NULL))
+    ORDER BY a.revision LIMIT %s
+"""
 
 
 def confirm(seen: int) -> tuple[int, bool]:
@@ -43,11 +53,9 @@ def confirm(seen: int) -> tuple[int, bool]:
     revision = actions.position().revision
     if revision == seen:
         return seen, False
-    unconfirmed = Q(phase=Phase.STOPPING) | Q(phase=Phase.WANTED, healthy=None)
-    rows = assigned().filter(unconfirmed, revision__gt=seen if seen < revision else 0)
-    batch = list(rows.values_list("id", "node", "phase", "sequence", "version__number")[:BATCH])
+    batch = bulk.query(_UNCONFIRMED, seen if seen < revision else 0, BATCH)
     statuses = defaultdict(list)
-    for key, node, phase, sequence, version in batch:
+    for key, node, phase, sequence, version, _ in batch:
         statuses[node].append(
             AllocationStatus(key, sequence + 1, RunState.RUNNING, version, healthy=True)
             if phase == Phase.WANTED
@@ -55,7 +63,7 @@ def confirm(seen: int) -> tuple[int, bool]:
         )
     if statuses:
         actions.report(statuses)
-    return (revision, False) if len(batch) < BATCH else (seen, True)
+    return (revision, False) if len(batch) < BATCH else (batch[-1][-1] - 1, True)
 
 
 def finish_batch_work() -> float:
