@@ -18,6 +18,7 @@ HARMLESS_PRIORITY = 10  # Nomad preempts only work that is 10 lower, and the low
 
 # No node passes it, so it lets an allocation that exists run on, and lets no other be placed.
 _SEAL = {"LTarget": "${meta.bayplan_has_started_this_once}", "Operand": "is_set"}
+_NODE_ID = "${node.unique.id}"
 _NO_RESCHEDULING = {"Attempts": 0, "Unlimited": False}
 _NO_DEPLOYMENT = {"MaxParallel": 0}
 _KEPT_OF_A_GROUP = ("EphemeralDisk", "Services", "Consul", "ShutdownDelay")
@@ -44,9 +45,15 @@ def carrier(key: JobKey, like: Document, groups: Iterable[Document], mark: str) 
         "Datacenters": ["*"],
         "NodePool": "all",
         "Meta": {MARK: mark},
-        "TaskGroups": list(groups),
+        "TaskGroups": list(map(_with_own_constraints, groups)),
     }
     return job | {"Update": _NO_DEPLOYMENT} if like["Type"] == "service" else job
+
+
+def _with_own_constraints(group: Document) -> Document:
+    """Nomad adds those that a group implies, and some of them once more on every write."""
+    own = (_NODE_ID, _SEAL["LTarget"])
+    return group | {"Constraints": [it for it in group["Constraints"] if it["LTarget"] in own]}
 
 
 def sealed(group: Document) -> Document:
@@ -74,7 +81,7 @@ def pinned(work: Assignment, job: Document, node: NodeSpec) -> Document:
     group = {field: written[field] for field in _KEPT_OF_A_GROUP if field in written} | {
         "Name": group_name(work),
         "Count": 1,
-        "Constraints": [{"LTarget": "${node.unique.id}", "Operand": "=", "RTarget": node.id}],
+        "Constraints": [{"LTarget": _NODE_ID, "Operand": "=", "RTarget": node.id}],
         "Meta": _with_values(job.get("Meta", {}) | written.get("Meta", {}), names),
         "Services": _services(written, base, work, names),
         "Networks": _networks(written, [port for port in work.ports if not port.task]),
