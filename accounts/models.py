@@ -52,8 +52,10 @@ class User(AbstractBaseUser):
         ]
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
-        user = super().from_db(db, field_names, values)
+    def from_db(
+        cls, db: str | None, field_names: Collection[str], values: Collection[Any], **options: Any
+    ) -> Self:
+        user = super().from_db(db, field_names, values, **options)
         user.as_loaded = dict(zip(field_names, values, strict=True))
         return user
 

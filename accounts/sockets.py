@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 RECHECK_SECONDS = 2.0
+LONGEST_QUEUE_SECONDS = 5.0
 ACCESS_ENDED = 4401
 """The close code for a token or session that has ended, or whose role has changed."""
 
@@ -45,7 +47,7 @@ def admit(application: Application, roles: Collection[Role]) -> Any:
     async def guarded(scope: Any, receive: Any, send: Any) -> None:
         headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]}
         try:
-            admission = await database_sync_to_async(_identify)(headers)
+            admission = await database_sync_to_async(_identify)(headers, time.monotonic())
         except DatabaseError:
             # Not a refusal: an agent must try again, and not conclude that it was revoked.
             await send({"type": "websocket.http.response.start", "status": 503, "headers": []})
@@ -61,7 +63,11 @@ def admit(application: Application, roles: Collection[Role]) -> Any:
     return guarded
 
 
-def _identify(headers: dict[str, str]) -> Admission | None:
+def _identify(headers: dict[str, str], asked_at: float) -> Admission | None:
+    # Handshakes take turns. In an outage each turn is slow, and a fleet that keeps retrying
+    # would build a backlog that outlasts it.
+    if time.monotonic() - asked_at > LONGEST_QUEUE_SECONDS:
+        raise DatabaseError("Too many handshakes are waiting for the database")
     host = headers.get("host", "")
     if host and not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         return None

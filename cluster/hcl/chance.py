@@ -1,7 +1,7 @@
 """What `uuidv4` and `bcrypt` draw on. With a seed, a file reads the same a second time."""
 
 import hashlib
-import secrets
+import uuid
 from collections.abc import Iterator
 from itertools import count
 
@@ -10,6 +10,6 @@ Chance = Iterator[bytes]
 
 
 def chance(seed: str = "") -> Chance:
-    seed = seed or secrets.token_hex(16)
+    seed = seed or uuid.uuid4().hex
     for draw in count():
         yield hashlib.sha256(f"{draw} {seed}".encode()).digest()[:16]

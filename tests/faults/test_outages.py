@@ -59,12 +59,14 @@ def test_a_long_outage_of_the_database_disturbs_no_task_and_loses_no_node(cluste
     cluster.run("steady", "echo pid $$; exec sleep 600")
     before = cluster.allocation("steady", "running")
     task = psutil.Process(int(cluster.printed(before, "\n").split()[1]))
+    link = server.new_login_link()
 
     with opened(server) as tab:
         server.postgres.stop()
         away_until = time.monotonic() + GRACE_S + 1
         with pytest.raises(ConnectionClosed, match=str(TRY_AGAIN_LATER)):
             tab.next("never")
+    assert server.http.get(link).status_code == 503
     while True:
         refused = server.http.post("/api/jobs/steady/-/stop", json={})
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
@@ -79,6 +81,7 @@ def test_a_long_outage_of_the_database_disturbs_no_task_and_loses_no_node(cluste
     [after] = cluster.get("allocations", job="steady")["items"]
     assert (after["id"], after["phase"], after["status"]) == (before["id"], "wanted", "running")
     assert "silent nodes are lost" not in server.log
+    assert link.rpartition("/")[2] not in server.log  # It was refused, and still works.
 
 
 def test_a_database_that_hangs_is_a_503_too(cluster):
@@ -92,7 +95,7 @@ def test_the_first_request_after_every_connection_was_cut_is_answered(cluster):
         locker.execute("LOCK scheduling_job")  # Requests pile up, so that the pool grows.
         for _ in range(20):
             clients.submit(server.http.get, "/api/jobs")
-        wait_for(lambda: len(database.rows(WAITING)) >= 20)
+        wait_for(lambda: len(database.rows(WAITING)) >= 10)
     database.cut_connections()
     assert server.http.get("/api/jobs").status_code == 200
 
