@@ -115,6 +115,8 @@ def test_history_revert_scale_and_stop(nomad):
     assert 'env.TOKEN: "hidden-1" => "hidden-2"' in nomad("job history -p story")
     assert nomad.run("job inspect -hcl -version 0 story").stdout.strip() == job("story").strip()
 
+    assert '"hidden-2" => "hidden-1"' in nomad("job history -p -diff-version 1 story")
+
     nomad("job revert story 0")
     inspected = json.loads(nomad.run("job inspect story").stdout)["Job"]
     assert inspected["Version"] == 2
@@ -172,6 +174,10 @@ def test_canaries_are_promoted(nomad):
     past, id = (deployment["ID"] for deployment in nomad.get("job/careful/deployments"))
     assert "\nmain false 2 1 1 1 0 " in nomad("deployment status", id)
     assert "has ended" in nomad("deployment promote", past, expect=1)
+    nomad("deployment pause", id)
+    assert "Status = paused\n" in nomad("deployment status", id)
+    nomad("deployment resume -detach", id)
+    wait_for(lambda: "promotion" in nomad.get(f"deployment/{id}")["StatusDescription"])
     nomad("deployment promote", id[:8])
     assert "completed successfully" in nomad("deployment status -monitor", id)
     assert {a["JobVersion"] for a in nomad.allocations("careful", 2)} == {1}
@@ -212,8 +218,8 @@ def test_drain_waits_until_the_node_is_empty(nomad):
     nomad("job run -detach -", input=job("mover"))
     [before] = nomad.allocations("mover")
     id = before["NodeID"]
-    for _ in range(2):  # The second finds it empty.
-        drained = nomad("node drain -enable -yes -deadline 5m", id)
+    for haste in ("-deadline 5m", "-force", "-no-deadline"):  # The last two find it empty.
+        drained = nomad(f"node drain -enable -yes {haste}", id)
         assert "Drain complete" in drained
         assert "have stopped" in drained
     assert nomad.allocations("mover")[0]["NodeID"] != id
@@ -221,6 +227,16 @@ def test_drain_waits_until_the_node_is_empty(nomad):
     assert nomad.get(f"node/{id}")["SchedulingEligibility"] == "ineligible"
     nomad("node drain -disable -yes", id)
     assert nomad.get(f"node/{id}")["SchedulingEligibility"] == "eligible"
+
+
+def test_a_plan_names_whom_it_would_preempt(nomad):
+    settings = {"scheduler": {"preemption": True}}
+    nomad.server.http.put("/api/cluster/scheduler", json=settings).raise_for_status()
+    nomad("job run -detach -", input=job("humble", memory=20_000, job="priority = 10"))
+    [victim] = nomad.allocations("humble")
+    plan = nomad("job plan -", input=job("urgent", memory=20_000, job="priority = 90"), expect=1)
+    assert f"{victim['ID']} humble main" in plan
+    nomad("job stop -detach humble")
 
 
 def test_paging_and_filters(nomad):
