@@ -1,6 +1,7 @@
 """Printing. Whatever users wrote is shown as text, and never obeyed by the terminal."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +15,7 @@ import typer
 Tone = Literal["plain", "strong", "faint", "good", "caution", "bad"]
 
 SHORT_LIST = 12  # How many instances are listed without --verbose.
+_RAW_IN_JSON = re.compile("[\x7f-\x9f]")  # Control codes that JSON leaves as they are.
 _COLOURS = {"good": "green", "caution": "yellow", "bad": "red"}
 
 
@@ -92,7 +94,8 @@ def notices(messages: Iterable[str], *, err: bool = False) -> None:
 
 
 def print_json(value: object) -> None:
-    typer.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
+    text = msgspec.json.format(msgspec.json.encode(value).decode(), indent=2)
+    typer.echo(_RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def status(name: str) -> Toned:

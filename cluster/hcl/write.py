@@ -6,7 +6,7 @@ import re
 from cluster.hcl.values import to_text
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_CONTROL = {code: f"\\u{code:04x}" for code in range(32)} | {
+_CONTROL = {code: f"\\u{code:04x}" for code in (*range(32), *range(127, 160))} | {
     ord(character): json.dumps(character)[1:-1] for character in '\n\r\t"\\'
 }
 

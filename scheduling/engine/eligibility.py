@@ -8,7 +8,7 @@ import numpy as np
 
 from cluster.features import Feature
 from cluster.nodespec.spec import ANY
-from cluster.resources.kinds import MEMORY, Choice, Items
+from cluster.resources.kinds import MEMORY, Choice, Device, Items
 from cluster.resources.units import show_mib
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask, kind_of
 from scheduling.engine.attributes import is_reference, node_attribute
@@ -223,9 +223,17 @@ def _cards(fleet: Fleet, ask: DeviceAsk) -> Check:
 
     def found(node: Node) -> str:
         name = node.spec.name
-        return f"{ask.count} wanted, {counts[fleet.row[name]]} matching on {name}"
+        count = counts[fleet.row[name]]
+        others = "" if count else listed(list(dict.fromkeys(map(_described, node.spec.devices))))
+        return f"{ask.count} wanted, {count} matching on {name}" + f" (it has {others})" * bool(
+            others
+        )
 
     return Check(counts >= ask.count, f'device "{ask.name}"{narrowed}', found, counts)
+
+
+def _described(device: Device) -> str:
+    return device.name + f" of {show_mib(device.memory_mib)}" * bool(device.memory_mib)
 
 
 def _memory_max(fleet: Fleet, mib: int) -> Check:

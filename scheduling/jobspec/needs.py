@@ -15,10 +15,13 @@ from cluster.agent.options import (
 from cluster.features import Feature
 from cluster.hcl import place_of
 from cluster.taskspec import Check
+from scheduling.jobspec.constraints import is_about_devices
 from scheduling.jobspec.documents import Document
+from scheduling.jobspec.operators import ORDERINGS
 from scheduling.jobspec.spec import UNLIMITED, JobType, Need, Task
 
 _FUNCTION = re.compile(r"(?<=\s)[$.a-zA-Z]\w{0,30}")
+_SIZE = re.compile(r"[\d.]+ ?[KMGT](?:i?B|i)?", re.IGNORECASE)
 _BLOCKS = {
     "Vault": (Feature.VAULT, "vault"),
     "Consul": (Feature.CONSUL, "consul"),
@@ -115,7 +118,7 @@ def _shared_needs(
 
 
 def notices(job: Document) -> tuple[str, ...]:
-    found = list(_ignored(job))
+    found = [*_ignored(job), *_sizes_as_text(job)]
     for group in job["TaskGroups"]:
         found += (f'group "{group["Name"]}": {words}' for words in _group_notices(group))
         for task in group["Tasks"]:
@@ -129,12 +132,20 @@ def _ignored(*records: Document, but: str = "") -> Iterator[str]:
             yield from (_IGNORED[key] for key in record if key in _IGNORED and key != but)
 
 
+def _sizes_as_text(holder: Document) -> Iterator[str]:
+    for rule in holder.get("Constraints", ()):
+        value = rule.get("RTarget", "")
+        if rule["Operand"] in ORDERINGS and _SIZE.fullmatch(value) and not is_about_devices(rule):
+            yield f'"{value}" is compared as text: only a device\'s attributes have units'
+
+
 def _group_notices(group: Document) -> Iterator[str]:
     yield from _ignored(group, but="Migrate")
     volumes = group.get("Volumes", {}).values()
     yield from _ignored(group["EphemeralDisk"], group.get("Scaling", {}), *volumes)
     if "ShutdownDelay" in group:
         yield "a group's shutdown_delay has no effect; set it on the tasks"
+    yield from _sizes_as_text(group)
     yield from _shared_notices(group, group)
 
 
@@ -151,6 +162,7 @@ def _task_notices(task: Document) -> Iterator[str]:
             yield f'"{name}" is read as a custom resource; did you mean "{near}"?'
     if any(mount["PropagationMode"] != "private" for mount in task.get("VolumeMounts", ())):
         yield "propagation_mode has no effect: mounts are private"
+    yield from _sizes_as_text(task)
     yield from _shared_notices(task, resources)
 
 

@@ -56,7 +56,7 @@ def read_document(
     if is_json(text):
         if variables or var_files:
             raise InvalidInput(Problem("a JSON job takes no variables", Place(file)))
-        return _parsed(read_json(text, file))
+        return _parsed(read_json(text, file), Place(file, 1, 1))
     problems: list[Problem] = []
     root = read_hcl(
         text,
@@ -87,9 +87,10 @@ def job_from_document(document: Document) -> Job:
     return _job(_parsed(with_paths(document)))
 
 
-def _parsed(data: object) -> Document:
+def _parsed(data: object, start: Place = Place()) -> Document:
     if not isinstance(data, dict):
-        raise InvalidInput(Problem("a JSON job is one object; put each job in a file of its own"))
+        message = "a JSON job is one object; put each job in a file of its own"
+        raise InvalidInput(Problem(message, start))
     problems: list[Problem] = []
     if is_chronos(data):
         data = from_chronos(data, problems)

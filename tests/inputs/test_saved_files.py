@@ -97,6 +97,23 @@ def test_a_size_means_the_same_wherever_it_is_written(size, mib):
     assert len(plan.unplaced[0].reasons) == 3  # Each of them is full, to the byte.
 
 
+def test_a_size_that_is_compared_as_text_is_pointed_out():
+    job = read_job(hcl(group=rule("${attr.memory.totalbytes}", ">=", "16GB")))
+    assert '"16GB" is compared as text' in job.spec.notices[0]
+
+
+def test_a_model_that_is_named_in_part_is_answered_with_the_full_name():
+    cluster = read_cluster('node "n" {\ndevice "nvidia/gpu/NVIDIA L4" { memory = "24 GiB" }\n}')
+    [plan] = simulate(cluster, [read_job(hcl(resources='device "nvidia/gpu/L4" {}')).spec])
+    assert "(it has nvidia/gpu/NVIDIA L4 of 24 GiB)" in plan.unplaced[0].reasons[0].message
+
+
+def test_a_gang_that_is_too_large_is_told_how_many_would_fit():
+    job = read_job(hcl(group="count = 3\nplacement { gang = true }", resources="memory = 16000"))
+    [plan] = simulate(read_cluster(CLUSTER), [job.spec])
+    assert "has 3 instances, and an empty cluster holds 2" in plan.unplaced[0].reasons[0].message
+
+
 def mesos(resources="cpus:2;mem:2048", attributes=""):
     settings = f'mesos_resources = "{resources}"', f'mesos_attributes = "{attributes}"'
     return block('node "n"', *settings)
@@ -135,6 +152,7 @@ MISTAKES = {
     "a last comma in JSON": (read_job, '{"name": "a",\n}', "cannot have a comma after it"),
     "a comment in JSON": (read_job, '{"name": "a" // b\n}', "cannot have comments"),
     "a comment above JSON": (read_job, '// b\n{"name": "a"}', "cannot have comments"),
+    "a list of jobs": (read_job, '[{"name": "a"}]', "1:1: a JSON job is one object"),
     "a setting one level out": (read_job, hcl(task="memory = 5"), 'belongs in a "resources" block'),
     "ports with no comma": (read_cluster, mesos("ports:[80 81]"), '"80 81" is not a whole number'),
     "attributes with commas": (

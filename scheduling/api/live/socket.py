@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 PAUSE_S = 0.05  # Between two deltas, and so also between two requests for one.
 RECHECK_S = 3.0  # With no hint for this long, ask the database in case one was lost.
 USAGE_S = 3.0
+MAX_SOCKETS = 2000  # On one web process.
 TRY_AGAIN_LATER = 4503  # A close code.
 
 _decode = msgspec.json.Decoder(ClientFrame).decode
@@ -32,6 +33,7 @@ _decode = msgspec.json.Decoder(ClientFrame).decode
 
 class BrowserSocket(AsyncWebsocketConsumer):
     groups = [hints.BROWSERS]
+    open_count = 0
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,14 +43,19 @@ class BrowserSocket(AsyncWebsocketConsumer):
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        BrowserSocket.open_count += 1
         try:
             await super().__call__(scope, receive, send)
         finally:
+            BrowserSocket.open_count -= 1
             for task in self._tasks.values():
                 task.cancel()
 
     async def connect(self) -> None:
         await self.accept()
+        if self.open_count > MAX_SOCKETS:
+            await self.close(TRY_AGAIN_LATER, f"This server has {MAX_SOCKETS:,} sockets open")
+            return
         self._start("changes", self._push_changes)
         self._start("usage", self._push_usage)
 
