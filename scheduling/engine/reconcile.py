@@ -63,6 +63,10 @@ class Reconciler:
     def _is_current(self, allocation: Allocation) -> bool:
         return allocation.owner.runtime == self._group.runtime
 
+    def _is_draining(self, allocation: Allocation) -> bool:
+        node = self._snapshot.nodes.get(allocation.node)
+        return node is not None and node.status is NodeStatus.DRAINING
+
     def _one_per_slot(self, live: Sequence[Allocation]) -> dict[Slot, Allocation]:
         """A slot has two only while a canary runs beside the instance that it will replace."""
         held: dict[Slot, Allocation] = {}
@@ -75,10 +79,13 @@ class Reconciler:
                 continue
             elif self._is_current(older) or not self._is_current(allocation):
                 self._changes.removed.append(allocation)  # The canary of an abandoned version.
+            elif self._is_draining(allocation) and not self._progress.promoted:
+                self._changes.removed.append(allocation)  # The old instance still does the work.
             else:
                 held[slot] = allocation
                 update, progress = self._group.update, self._progress
                 is_over = progress.promoted or progress.at_once or not (update and update.canary)
+                is_over = is_over or (allocation.healthy and self._is_draining(older))
                 (self._changes.superseded if is_over else self._changes.shadowed).append(older)
         return held
 
@@ -141,7 +148,7 @@ class Reconciler:
         changes, progress = self._changes, self._progress
         node = self._snapshot.nodes.get(allocation.node)
         is_exempt = node and node.keeps_system_jobs and self._job.type.on_every_node
-        if node and node.status is NodeStatus.DRAINING and not is_exempt:
+        if self._is_draining(allocation) and not is_exempt:
             if self._job.type.on_every_node:
                 is_last = not any(map(_must_leave, self._snapshot.allocations_on(allocation.node)))
                 return changes.removed if is_last or progress.at_once else changes.lingering

@@ -152,3 +152,15 @@ def test_a_pinned_plan_holds_until_its_card_is_taken():
     assert engine.commitment(engine.plan(bench.snapshot, spec, pins=shown.placed)) == shown
     bench.run(job("rival", asks=card(among="a")))
     assert engine.commitment(engine.plan(bench.snapshot, spec, pins=shown.placed)) != shown
+
+
+@pytest.mark.parametrize(("drained", "halted"), [("n-0", False), ("n-1", False), ("n-1", True)])
+def test_a_canary_never_holds_up_a_drain(drained, halted):
+    bench, rules = Bench(node("n", count=3)), block("update", canary=1)
+    bench.run(job(group=rules))
+    new = job(group=rules, image="app:2")
+    assert nodes_of(bench.run(new)) == ["n-1"]
+    bench.set_status(drained, NodeStatus.DRAINING)
+    bench.run(new, halted=halted)
+    expected = {"n-1"} if drained == "n-0" else {"n-0"} if halted else {"n-0", "n-2"}
+    assert set(bench.counts(new)) == expected
