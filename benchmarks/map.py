@@ -116,8 +116,8 @@ def measure(browser, server):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(measure, description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--chromium", default=shutil.which("chromium"))
     options = parser.parse_args()
@@ -133,4 +133,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(measure, __doc__)

@@ -1,42 +1,21 @@
 import { SimpleGrid } from "@mantine/core";
-import { useEffect, useState } from "react";
 import { api, NOT_LIVE, type Schemas } from "../api/client";
-import { live, useCluster } from "../live/live";
+import { useCluster } from "../live/live";
 import { CPU, MEMORY } from "../live/model";
+import { type Sample, useSamples } from "../live/useSamples";
 import { SyntheticTag } from "../nodes/SyntheticTag";
 import { briefIds, mhz, mib } from "../ui/format";
 import { Panel } from "../ui/Page";
 import { UsageChart } from "../ui/UsageChart";
 
-type Sample = Schemas["UsageSample"];
 type Allocation = Schemas["AllocationDetail"];
 
 const SPAN_S = 600;
 
-/** Its recent history, and then its part of each sample of its node. */
-function useSamples({ id, node, phase }: Allocation): Sample[] {
-  const history = api.useQuery(
-    "get",
-    "/api/allocations/{id}/usage",
-    { params: { path: { id } } },
-    NOT_LIVE,
-  ).data;
-  const [fresh, setFresh] = useState<Sample[]>([]);
-  useEffect(() => {
-    if (phase === "ended") return;
-    return live.watch(node, (sample) => {
-      const usage = sample.allocations[id];
-      if (usage)
-        setFresh((kept) => [...kept.slice(-SPAN_S), { ...sample, usage, allocations: {} }]);
-    });
-  }, [id, node, phase]);
-  const past = history?.samples ?? [];
-  const end = past.at(-1)?.at ?? 0;
-  return [...past, ...fresh.filter(({ at }) => at > end)];
-}
-
 export function AllocationCharts({ allocation }: { allocation: Allocation }) {
-  const samples = useSamples(allocation);
+  const params = { path: { id: allocation.id } };
+  const history = api.useQuery("get", "/api/allocations/{id}/usage", { params }, NOT_LIVE).data;
+  const samples = useSamples(history?.samples, allocation.node, allocation.id);
   const onNode = useCluster()?.byName.get(allocation.node)?.allocations;
   const cards = onNode?.find(({ id }) => id === allocation.id)?.cards ?? [];
   if (samples.length === 0 && allocation.phase === "ended") return null;

@@ -97,7 +97,9 @@ function Overview({ allocation }: Props) {
 }
 
 function Holdings({ allocation: { holds, phase } }: Props) {
-  const facts = [...Map.groupBy(holds, ({ resource }) => labelOf(resource))].map(([name, held]) => [
+  const facts = [
+    ...Map.groupBy(holds, ({ resource }) => (resource === "gpu" ? "GPU" : labelOf(resource))),
+  ].map(([name, held]) => [
     name,
     held.map(({ what, label, task }) => (
       <div key={`${task} ${label} ${what}`}>
@@ -112,18 +114,21 @@ function Holdings({ allocation: { holds, phase } }: Props) {
   );
 }
 
-function Tasks({ allocation: { tasks, checks } }: Props) {
+function Tasks({ allocation: { tasks, checks, status } }: Props) {
   return (
     <Panel title="Tasks">
       <Stack gap={8}>
-        {Object.entries(tasks).map(([name, { state = "pending", failed, restarts, exit_code }]) => (
-          <Group key={name} gap={8}>
-            {name}
-            <StatusTag status={failed ? "failed" : state} />
-            {!!restarts && <Hint>{count(restarts, "restart")}</Hint>}
-            {typeof exit_code === "number" && <Hint>exit code {exit_code}</Hint>}
-          </Group>
-        ))}
+        {Object.entries(tasks).map(
+          ([name, { state = "pending", failed, restarts, exit_code, events }]) => (
+            <Group key={name} gap={8}>
+              {name}
+              {/* A simulated task makes no report of its own. */}
+              <StatusTag status={failed ? "failed" : events?.length ? state : status} />
+              {!!restarts && <Hint>{count(restarts, "restart")}</Hint>}
+              {typeof exit_code === "number" && <Hint>exit code {exit_code}</Hint>}
+            </Group>
+          ),
+        )}
         {checks.map(({ name, task, passing, output }) => (
           <Group key={`${task} ${name}`} gap={8} style={{ overflowWrap: "anywhere" }}>
             {name}

@@ -25,7 +25,7 @@ function columnsFor(units: Units): Column<Allocation>[] {
   return [
     {
       title: "Instance",
-      width: 170,
+      width: 150,
       cell: ({ id, group, index }) => (
         <Group gap={4} wrap="nowrap">
           <LogsLink id={id} name={`${group}[${index}]`} />
@@ -33,14 +33,21 @@ function columnsFor(units: Units): Column<Allocation>[] {
         </Group>
       ),
     },
+    { title: "Node", width: 120, cell: ({ node }) => <NodeLink name={node} /> },
     { title: "Status", width: 170, cell: (each) => <AllocationTags allocation={each} /> },
-    { title: "Node", width: 140, cell: ({ node }) => <NodeLink name={node} /> },
+
     {
       title: "Details",
+      minor: true,
       cell: (each) => <span title={detailOf(each, units)}>{detailOf(each, units)}</span>,
     },
-    { title: "Version", width: 76, cell: ({ version }) => version },
-    { title: "Placed", width: 110, cell: ({ created_at }) => <Time at={created_at} /> },
+    { title: "Version", minor: true, width: 76, cell: ({ version }) => version },
+    {
+      title: "Placed",
+      minor: true,
+      width: 110,
+      cell: ({ created_at }) => <Time at={created_at} />,
+    },
   ];
 }
 

@@ -1,3 +1,4 @@
+import { Box } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Schemas } from "../api/client";
@@ -55,7 +56,15 @@ export function ChangeDialog<Change extends object>(props: Props<Change>) {
     >
       {children}
       <Refusal error={apply.error ?? error} title={refusalTitle(apply.error)} />
-      {!error && change && (shown ? <PlanView {...shown} /> : <Hint>Working out the plan…</Hint>)}
+      {!error &&
+        change &&
+        (shown ? (
+          <Box mah="55dvh" tabIndex={0} style={{ overflowY: "auto" }}>
+            <PlanView {...shown} />
+          </Box>
+        ) : (
+          <Hint>Working out the plan…</Hint>
+        ))}
     </FormDialog>
   );
 }

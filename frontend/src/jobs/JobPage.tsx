@@ -1,5 +1,5 @@
 import { SearchX } from "lucide-react";
-import { Link, useParams } from "react-router";
+import { Link, useLocation } from "react-router";
 import { api } from "../api/client";
 import { hasStatus } from "../api/errors";
 import { useMay } from "../app/session";
@@ -18,7 +18,8 @@ import { Versions } from "./Versions";
 const PARENT = { label: "Jobs", to: "/jobs" };
 
 export function JobPage() {
-  const { id = "" } = useParams();
+  // The router's own parameter cannot tell a slash in a name from the text "%2F".
+  const id = decodeURIComponent(useLocation().pathname.split("/")[2] ?? "");
   const [namespace] = useUrlState("namespace", "default");
   const query = api.useQuery("get", "/api/jobs/{id}", { params: paramsOf({ id, namespace }) });
   const isGone = hasStatus(query.error, 404);

@@ -39,20 +39,25 @@ const COLUMNS: Column<Job>[] = [
   { title: "Job", cell: (job) => <JobName job={job} /> },
   {
     title: "Status",
-    width: 250,
-    cell: ({ status, rollout }) => (
+
+    cell: ({ status, rollout, version }) => (
       <Group gap={4} wrap="nowrap">
         <StatusTag status={status} />
-        {needsWatching(rollout) && <RolloutTag rollout={rollout} />}
+        {needsWatching(rollout, version) && <RolloutTag rollout={rollout} />}
       </Group>
     ),
   },
-  { title: "Instances", cell: (job) => <Instances job={job} /> },
-  { title: "Type", width: 90, cell: ({ type }) => type },
-  { title: "Pool", width: 110, cell: ({ pool }) => pool },
-  { title: "Priority", width: 80, cell: ({ priority }) => priority },
-  { title: "Version", width: 80, cell: ({ version }) => version },
-  { title: "Submitted", width: 120, cell: ({ submitted_at }) => <Time at={submitted_at} /> },
+  { title: "Instances", minor: true, cell: (job) => <Instances job={job} /> },
+  { title: "Type", minor: true, width: 90, cell: ({ type }) => type },
+  { title: "Pool", minor: true, width: 110, cell: ({ pool }) => pool },
+  { title: "Priority", minor: true, width: 80, cell: ({ priority }) => priority },
+  { title: "Version", minor: true, width: 80, cell: ({ version }) => version },
+  {
+    title: "Submitted",
+    minor: true,
+    width: 120,
+    cell: ({ submitted_at }) => <Time at={submitted_at} />,
+  },
 ];
 
 // Launches have all else in common with their parent.

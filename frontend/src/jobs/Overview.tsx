@@ -28,7 +28,7 @@ export function Overview({ job }: { job: Job }) {
         {skipped_launch && (
           <Callout tone="warn" title="A launch was skipped" lines={[skipped_launch]} />
         )}
-        {needsWatching(rollout) && <Rollout job={job} rollout={rollout} />}
+        {needsWatching(rollout, job.version) && <Rollout job={job} rollout={rollout} />}
         {unplaced.map((each) => (
           <UnplacedView key={each.group} unplaced={each} />
         ))}

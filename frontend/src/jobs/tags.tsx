@@ -57,8 +57,14 @@ const ROLLOUTS: Record<Schemas["RolloutStatus"], { tone: Tone; icon: LucideIcon;
   cancelled: { tone: "neutral", icon: Square, says: "Rollout cancelled" },
 };
 
-export const needsWatching = (rollout: Schemas["Rollout"] | null): rollout is Schemas["Rollout"] =>
-  rollout !== null && ["running", "paused", "failed"].includes(rollout.status);
+/** A first version replaces nothing, so its rollout is news only when it is held up. */
+export function needsWatching(
+  rollout: Schemas["Rollout"] | null,
+  version: number,
+): rollout is Schemas["Rollout"] {
+  const status = rollout?.status;
+  return status === "paused" || status === "failed" || (status === "running" && version > 0);
+}
 
 export function RolloutTag({ rollout }: { rollout: Schemas["Rollout"] }) {
   if (rollout.awaits_promotion) {

@@ -1,31 +1,13 @@
 import { SegmentedControl, SimpleGrid } from "@mantine/core";
-import { useEffect, useState } from "react";
-import { api, NOT_LIVE, type Schemas } from "../api/client";
-import { live } from "../live/live";
+import { useState } from "react";
+import { api, NOT_LIVE } from "../api/client";
 import { type Card, type ClusterNode, CPU, isGpu, MEMORY } from "../live/model";
+import { type Sample, useSamples } from "../live/useSamples";
 import { mhz, mib, percent } from "../ui/format";
 import { Panel } from "../ui/Page";
 import { UsageChart } from "../ui/UsageChart";
 import { sharesOf } from "./CardList";
 import { SyntheticTag } from "./SyntheticTag";
-
-type Sample = Schemas["UsageSample"];
-
-const MOST_SAMPLES = 1800;
-
-/** The node's recent history, and then a sample each second for as long as it is shown. */
-function useSamples(name: string): Sample[] {
-  const params = { path: { name } };
-  const history = api.useQuery("get", "/api/nodes/{name}/usage", { params }, NOT_LIVE).data;
-  const [fresh, setFresh] = useState<Sample[]>([]);
-  useEffect(
-    () => live.watch(name, (sample) => setFresh((kept) => [...kept.slice(-MOST_SAMPLES), sample])),
-    [name],
-  );
-  const past = history?.samples ?? [];
-  const end = past.at(-1)?.at ?? 0;
-  return [...past, ...fresh.filter(({ at }) => at > end)];
-}
 
 const SPANS = [
   { value: 60, label: "1 min" },
@@ -35,7 +17,9 @@ const SPANS = [
 const COLUMNS = { base: 1, xs: 2 };
 
 export function NodeCharts({ node }: { node: ClusterNode }) {
-  const samples = useSamples(node.name);
+  const params = { path: { name: node.name } };
+  const history = api.useQuery("get", "/api/nodes/{name}/usage", { params }, NOT_LIVE).data;
+  const samples = useSamples(history?.samples, node.name);
   const [span, setSpan] = useState(300);
   const [gauge, setGauge] = useState("Load");
   const times = samples.map(({ at }) => at);

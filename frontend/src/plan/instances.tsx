@@ -1,6 +1,6 @@
 import { Group } from "@mantine/core";
 import type { Schemas } from "../api/client";
-import { JobLink } from "../app/links";
+import { AllocationLink, LogsLink } from "../app/links";
 import { nameOf } from "../live/model";
 import { type Column, DataTable } from "../ui/DataTable";
 import { briefIds, count, decimal, mib, words } from "../ui/format";
@@ -13,11 +13,12 @@ type Stop = Schemas["Stop"];
 const HEIGHT = 290;
 const GRANT = /^NOMAD_(?:RESOURCE|HOST_PORT)_(.+)/;
 
-/** "booked 0.42 · affinity -1" */
+/** "booked 0.42 · affinity -1". Terms that count for nothing are left out. */
 export const showScore = (score: Record<string, number>) =>
   Object.entries(score)
+    .filter(([, value]) => Math.abs(value) >= 0.0005)
     .map(([term, value]) => `${term.replaceAll("_", " ")} ${decimal(value)}`)
-    .join(" · ");
+    .join(" · ") || "0";
 
 /** The cards, ports and custom resources that an instance is given. */
 function grantsOf({ booking, tasks }: Placement): string {
@@ -80,7 +81,15 @@ export function Placements({
 
 export function Stops(props: SelectsNode & { label: string; stops: readonly Stop[] }) {
   const columns: Column<Stop>[] = [
-    { title: "Allocation", cell: (stop) => <JobLink {...stop}>{nameOf(stop)}</JobLink> },
+    {
+      title: "Allocation",
+      cell: (stop) => (
+        <>
+          <LogsLink id={stop.id} name={nameOf(stop)} />{" "}
+          <AllocationLink id={stop.id}>{nameOf(stop)}</AllocationLink>
+        </>
+      ),
+    },
     {
       title: "Node",
       width: 140,

@@ -22,10 +22,10 @@ const FATES = [
 
 const COLUMNS: Column<Effect>[] = [
   { title: "Job", sortBy: ({ job }) => job, cell: (effect) => <JobLink {...effect} /> },
-  { title: "Group", width: 130, cell: ({ group }) => group },
+  { title: "Group", minor: true, width: 130, cell: ({ group }) => group },
   ...FATES.map(({ field, title }) => ({
     title,
-    width: 90,
+    width: 84,
     sortBy: (effect: Effect) => effect[field],
     cell: (effect: Effect) => (effect[field] ? number(effect[field]) : "–"),
   })),

@@ -3,7 +3,7 @@ import { Lock, Scale } from "lucide-react";
 import { useMemo, useState } from "react";
 import { api, http, refreshQueries, type Schemas } from "../api/client";
 import { usePreview } from "../api/usePreview";
-import { AllocationLink } from "../app/links";
+import { AllocationLink, LogsLink } from "../app/links";
 import { useMay } from "../app/session";
 import type { Cluster } from "../live/cluster";
 import { WithCluster } from "../live/live";
@@ -160,7 +160,12 @@ function Moves({ moves, onSelectNode }: { moves: Move[]; onSelectNode(name: stri
   const columns: Column<Move>[] = [
     {
       title: "Allocation",
-      cell: (move) => <AllocationLink id={move.id}>{nameOf(move)}</AllocationLink>,
+      cell: (move) => (
+        <>
+          <LogsLink id={move.id} name={nameOf(move)} />{" "}
+          <AllocationLink id={move.id}>{nameOf(move)}</AllocationLink>
+        </>
+      ),
     },
     { title: "From", cell: ({ node }) => <NodeName name={node} onSelectNode={onSelectNode} /> },
     { title: "To", cell: ({ to }) => <NodeName name={to} onSelectNode={onSelectNode} /> },

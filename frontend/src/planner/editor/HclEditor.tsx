@@ -81,7 +81,8 @@ export function HclEditor({ label, hint = "", value, onChange, problems, vocabul
         }),
         keymap.of([
           ...closeBracketsKeymap,
-          ...defaultKeymap,
+          ...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), // That applies the plan.
+
           ...searchKeymap,
           ...historyKeymap,
           ...(latest().onChange ? [{ key: "Tab", run: acceptCompletion }, indentWithTab] : []),

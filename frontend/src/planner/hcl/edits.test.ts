@@ -11,7 +11,7 @@ job "a" {
 
     task "t" {
       data = <<EOT
-count = 9 }
+count = 9 } EOT {
 EOT
     }
   }

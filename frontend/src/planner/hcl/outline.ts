@@ -43,10 +43,28 @@ export const hasErrors = (node: SyntaxNode) => contains(node, ({ type }) => type
 /** The file, as a block that holds the others. It is `sound` when it has no syntax error. */
 export type Outline = Block & { sound: boolean };
 
+// Strings and comments are matched only so that a "<<" in one is passed over.
+const HEREDOC =
+  /"(?:[^"\\\n]|\\.)*"|(?:#|\/\/).*|\/\*[\s\S]*?\*\/|<<-?([\w-]+)\n(?:.*\n)*?[ \t]*\1(?=[ \t]*$)/gm;
+
+/** The parser is slow in a heredoc and can end one mid-line, so each becomes a name as long. */
+const withoutHeredocs = (text: string) =>
+  text.replaceAll(HEREDOC, (found, marker) => (marker ? "x".repeat(found.length) : found));
+
+// One edit asks about the same text several times.
+let latest: { text: string; outline: Outline } | undefined;
+
 export function outline(text: string): Outline {
-  const top = parse(`${text}\n`);
-  const whole = { from: 0, to: text.length };
-  return { ...whole, type: "", body: whole, ...contentsOf(top, text), sound: !hasErrors(top) };
+  if (latest?.text !== text) {
+    const top = parse(`${withoutHeredocs(text)}\n`);
+    const whole = { from: 0, to: text.length };
+    const contents = contentsOf(top, text);
+    latest = {
+      text,
+      outline: { ...whole, type: "", body: whole, ...contents, sound: !hasErrors(top) },
+    };
+  }
+  return latest.outline;
 }
 
 function contentsOf(parent: SyntaxNode, text: string) {

@@ -31,6 +31,7 @@ test.each(["<<EOT\na\nEOT", '"a\\nb"', '"%{ if true }a%{ endif }"', '"${f({ a = 
 test.each([
   [MIB, "4 GiB", "4096"],
   [MIB, "1.5g", "1536"],
+  [MIB, "4 GB", "3815"],
   [MIB, "4 * 1024", "4 * 1024"],
   [MIB, "4 apples", '"4 apples"'],
   [MIB, "1,024", '"1,024"'],
@@ -38,7 +39,7 @@ test.each([
   [FIGURE, "var.count", "var.count"],
   [FIGURE, "-1", "-1"],
   [FIGURE, "10 Gbps", '"10 Gbps"'],
-])("figure %#: %s", (codec, typed, source) => expect(codec.write(typed)).toBe(source));
+])("figure %#", (codec, typed, source) => expect(codec.write(typed)).toBe(source));
 
 test("no typing, finished or not, breaks the file around it", () => {
   const lines = [

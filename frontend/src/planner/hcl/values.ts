@@ -33,8 +33,8 @@ export const quote = (text: string) => `"${escaped(text)}"`;
 /** A field holds a template: `${var.tag}` is kept, and any other expression is shown as one. */
 export const TEXT: Codec = {
   read(source) {
-    const node = expression(source);
-    if (!node || source.includes("\n")) return undefined;
+    const node = source.includes("\n") ? undefined : expression(source);
+    if (!node) return undefined;
     if (contains(node, ({ name }) => name === "TemplateDirective")) return undefined;
     if (/^-?[\d.]+$/.test(source)) return source;
     const isString = node.firstChild?.firstChild?.name.match(/^(StringLit|QuotedTemplate)$/);
@@ -77,15 +77,12 @@ function measure(units: Record<string, number>): Codec {
   };
 }
 
-// As in Nomad's job files, a megabyte is 1,024 kibibytes.
-const SIZES = { m: 1, g: 1024, t: 1024 ** 2 };
-export const MIB = measure(
-  Object.fromEntries(
-    Object.entries(SIZES).flatMap(([letter, factor]) =>
-      ["", "b", "i", "ib"].map((ending) => [letter + ending, factor]),
-    ),
-  ),
-);
+// A gigabyte is 10⁹ bytes, as it is wherever the server reads a size.
+export const MIB = measure({
+  ...{ m: 1, mi: 1, mib: 1, mb: 1e6 / 2 ** 20 },
+  ...{ g: 1024, gi: 1024, gib: 1024, gb: 1e9 / 2 ** 20 },
+  ...{ t: 2 ** 20, ti: 2 ** 20, tib: 2 ** 20, tb: 1e12 / 2 ** 20 },
+});
 export const MHZ = measure({ mhz: 1, ghz: 1000 });
 
 /** The texts of a list that is written out. Undefined for any other expression. */

@@ -77,7 +77,7 @@ function Trial({ cluster, planned, plan, algorithm, onUse }: Props & { algorithm
             Use this
           </Button>
         )}
-        <Hint>{trial ? figuresOf(trial) : "No plan yet"}</Hint>
+        <Hint>{trial ? figuresOf(trial) : planned && !data ? "Planning…" : "No plan yet"}</Hint>
       </header>
       <Refusal error={error} />
       <ClusterMap nodes={nodes} units={cluster.units} emphasis={isChanged} />
@@ -91,7 +91,6 @@ function figuresOf({ placed, unplaced }: Schemas["Plan"]): string {
   const left = unplaced.reduce((sum, each) => sum + each.count, 0);
   const spread = `${number(placed.length)} on ${count(byNode.length, "node")}, at most ${number(most)} on one`;
   return (
-    (placed.length ? spread : "Nothing to place") +
-    (left ? `; ${number(left)} without a place` : "")
+    (placed.length ? spread : "Nothing to place") + (left ? `; ${number(left)} left over` : "")
   );
 }

@@ -23,7 +23,7 @@ export function Suggestions({ planned, current, onTake }: Props) {
   return (
     <Group gap={6} mih={30} role="group" aria-label="Ways to make it fit">
       {!items && <Hint>Looking for ways to make it fit…</Hint>}
-      {items?.length === 0 && <Hint>Asking for less does not make it fit.</Hint>}
+      {items?.length === 0 && <Hint>No way to make it fit by asking for less was found.</Hint>}
       {items?.map((suggestion) => (
         <Button
           key={suggestion.text}
