@@ -154,12 +154,15 @@ def test_batch_work_runs_once_though_its_nomad_job_keeps_changing(cluster, gate)
     gate.open(0)
     cluster.until(lambda: len(cluster.nomad.get("job/array")["TaskGroups"]) == 2)
 
-    cluster.link.kill()  # Nomad now sees one of an older version end, which it would run again.
+    cluster.link.kill()
     gate.open(1)
     cluster.until(
         lambda: sum(a["ClientStatus"] == "complete" for a in cluster.nomad.copies("array")) == 2
     )
-    cluster.nomad.peer.wait_evaluation(cluster.nomad.put("job/array/evaluate")["EvalID"])
+    # As if the link had read the job just before that one ended, and wrote it just after.
+    crossing = cluster.nomad.put("jobs", {"Job": cluster.nomad.get("job/array") | {"Priority": 49}})
+    cluster.nomad.peer.wait_evaluation(crossing["EvalID"])
+    assert len(cluster.nomad.copies("array")) == 3
     cluster.link.start()
     gate.open(2)
     cluster.until(lambda: [a["status"] for a in cluster.all_of("array")] == ["complete"] * 3)
