@@ -25,6 +25,7 @@ class NodeFit:
         wants = self._wants
         self._is_plain = not (wants.items or wants.cards or wants.cpu_phases)
         self._plain: Grant = Booking(wants.amounts), ()
+        self._stocks: dict[int, Stock] = {}
 
     def grant(
         self, row: int, *, pack: bool, cards: Sequence[str] | None = None
@@ -34,14 +35,23 @@ class NodeFit:
         stopping = self._snapshot.stopping_on(name)
         if self._is_plain and not stopping:
             return self._plain
-        holders = self._snapshot.allocations_on(name)
+        holders = list(self._snapshot.allocations_on(name))
         candidates = self.candidates(row, pack=pack, cards=cards)
-        found = self.beside(row, holders, candidates)
+        found = assign(self._wants, self._stock(row, holders), candidates)
         if isinstance(found, Booking):
             return found, ()
         if stopping:
             found = self.beside(row, staying(holders), candidates)
         return (found, tuple(s.id for s in stopping)) if isinstance(found, Booking) else found
+
+    def _stock(self, row: int, holders: list[Allocation]) -> Stock:
+        """Filling a node adds one holder at a time, so the others need not be counted again."""
+        stock = self._stocks.get(row)
+        if stock and holders and stock.holders == holders[:-1]:
+            stock.add(holders[-1])
+        else:
+            stock = self._stocks[row] = Stock.of_node(self._snapshot.fleet.nodes[row].spec, holders)
+        return stock
 
     def beside(
         self, row: int, holders: Iterable[Allocation], candidates: Sequence[Sequence[int]]

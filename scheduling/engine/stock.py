@@ -25,6 +25,8 @@ class Stock:
         self.node = node
         self._used: dict[str, int] = {}
         self._taken: dict[str, Intervals] = {}
+        self._cards: dict[str, tuple[int, int]] = {}
+        self._cards_counted = 0  # Holders.
 
     @classmethod
     def of_node(cls, spec: NodeSpec, holders: Iterable[Allocation]) -> Self:
@@ -60,8 +62,9 @@ class Stock:
 
     def loads(self) -> list[Load]:
         """One for each of the node's cards, in order."""
-        held: dict[str, tuple[int, int]] = {}
-        for holder in self.holders:
+        held, start = self._cards, self._cards_counted
+        self._cards_counted = len(self.holders)
+        for holder in self.holders[start:]:
             for card in holder.booking.cards:
                 (mib, thousandths), more = held.get(card.id, (0, 0)), load_of(card)
                 held[card.id] = mib + more[0], thousandths + more[1]
