@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Node: TypeAlias = "Tree[Any]"
 _WORD = re.compile(r'[\w-]{1,40}|"[^"\n]{0,40}"?|.', re.DOTALL)
 # In `memory = 16GB`, the grammar reads GB as the next name, and stumbles only further on.
-_BARE_AMOUNT = re.compile(r"=[ \t]*(\d[\d.]*+ ?[A-Za-z][\w/]*+)[ \t]*+[\r\n}]")
+_BARE_AMOUNT = re.compile(r"=[ \t]*(\d[\d.]*+ ?(?![eE]\d)[A-Za-z][\w/]*+)[ \t]*+[\r\n}]")
 _LOOK_BACK = 500
 
 

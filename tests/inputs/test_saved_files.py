@@ -144,6 +144,7 @@ MISTAKES = {
         '10:14: an amount with a unit is written in quotes: "16GB"',
     ),
     "the same on one line": (read_cluster, 'node "n" { memory = 16 GiB }', 'quotes: "16 GiB"'),
+    "an exponent is no unit": (*asking("cpu = 1e3\nmemory = ?"), "? was not expected"),
     "half a unit": (*asking('memory = "512m"'), 'write "512 MiB" (1024s) or "512 MB" (1000s)'),
     "half a unit in a constraint": (*asking(card_of_at_least("16G")), '"16G" is ambiguous'),
     "smart quotes": (*asking("memory = “16 GiB”"), "written in plain double quotes"),
