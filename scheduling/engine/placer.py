@@ -64,7 +64,7 @@ class Placer:
             self.open &= self.reservation.passed
         self.room = Room(snapshot, ask)
         self.spreading = Spreading(self.room, job, group, eligibility)
-        self._packing = Packing(self.room)
+        self._packing = Packing(self.room, group.count)
         self.fit = NodeFit(self.room, self._packing)
         self.shared = SharedFit(snapshot, ask) if ask.shared.names else None
         self.blocked = reserved_resources(snapshot, job, ask.shared.names)
