@@ -9,7 +9,7 @@ import psutil
 import pytest
 from celery import Celery
 from redis import Redis
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from scheduling.api.live.socket import TRY_AGAIN_LATER
 from tests.api.replica import Replica
@@ -122,7 +122,10 @@ def test_workers_outlive_a_redis_that_dies_while_they_hold_its_messages(cluster)
         wait_for(lambda: database.rows(WAITING))
         server.redis.kill()
         wait_for(lambda: all("Connection to broker lost" in each.log for each in server.workers))
+        with pytest.raises(InvalidStatus), opened(server):
+            pass
     server.redis.start()
+    assert "Exception in ASGI application" not in server.log
     with Celery(broker=server.redis.url, set_as_current=False, fixups=[]) as celery:
         workers = len(server.workers)
         wait_for(

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import InterfaceError, OperationalError
+from redis import RedisError
 
 from scheduling.actions import hints
 from scheduling.api.live import feed
@@ -46,6 +47,9 @@ class BrowserSocket(AsyncWebsocketConsumer):
         BrowserSocket.open_count += 1
         try:
             await super().__call__(scope, receive, send)
+        except RedisError as error:  # It could not join its group, or leave it.
+            logger.debug("A browser's socket is closing: %s", error)
+            await self._give_up(send)
         finally:
             BrowserSocket.open_count -= 1
             for task in self._tasks.values():
@@ -126,5 +130,11 @@ class BrowserSocket(AsyncWebsocketConsumer):
             logger.debug("A browser's socket is closing: %s", error)
         except Exception:
             logger.exception("A browser's socket failed")
+        await self._give_up(self.base_send)
+
+    async def _give_up(self, send: Any) -> None:
+        for task in self._tasks.values():
+            if task is not asyncio.current_task():
+                task.cancel()
         with suppress(OSError, RuntimeError):  # The client has closed it already.
-            await self.close(TRY_AGAIN_LATER)
+            await send({"type": "websocket.close", "code": TRY_AGAIN_LATER})
