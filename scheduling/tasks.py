@@ -11,6 +11,7 @@ _OUTAGES = (OperationalError, InterfaceError)
 
 @shared_task(throws=_OUTAGES)
 def evaluate() -> None:
+    actions.let_evaluations_gather()
     actions.run_evaluations()
 
 

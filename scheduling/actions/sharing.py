@@ -16,6 +16,9 @@ _Request = tuple[Callable[[Change], Any], Future[Any]]
 _waiting: deque[_Request] = deque()
 _leading = threading.Lock()
 
+held_up = threading.Event()
+"""Set while requests of this process wait for the cluster's lock."""
+
 
 def commit_shared(step: Callable[[Change], T]) -> T:
     """Commit `step`, perhaps on another thread and along with others. None waits for company.
@@ -43,12 +46,15 @@ def _commit_waiting() -> None:
         for (_, answer), result in zip(group, results, strict=True):
             answer.set_result(result)
 
+    held_up.set()
     try:
         with changing() as change:
+            held_up.clear()
             group += _take_waiting()  # Those that came while the lock was awaited.
             results += [step(change) for step, _ in group]
             transaction.on_commit(answer_all)
     except Exception as error:
+        held_up.clear()
         if group[0][1].done():
             raise  # It was committed.
         # When the database fails, the commit may have happened, so it is not tried again.

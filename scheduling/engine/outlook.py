@@ -22,6 +22,11 @@ class Outlook:
         self.is_gpu: Mask = fleet.cards.numbers("gpu", lambda c: c.type == "gpu" and c.healthy) > 0
         self.nodes: Ints = np.flatnonzero(fleet.count_cards(self.is_gpu, fleet.everything))
         self.card_owner: Ints = np.searchsorted(self.nodes, fleet.card_node) * self.is_gpu
+        card_mib = fleet.card_memory() * self.is_gpu
+        spare_mib = np.maximum(
+            card_mib - card_mib.min(initial=card_mib.max(initial=0), where=self.is_gpu), 0
+        )
+        self.largeness: Floats = spare_mib / card_mib.max(initial=1)  # 0 for the smallest cards.
         suited = {
             kind: matching(fleet, *kind) & self.is_gpu
             for kind in dict.fromkeys((shape.name, shape.constraints) for shape, _ in demand.shapes)
@@ -85,8 +90,8 @@ def _expected_waste(sizes: list[float], counts: list[int]) -> Floats:
     steps = np.ceil(np.array(sizes) * STEPS - 1e-6).astype(np.int64)
     frequency = np.bincount(steps, counts, STEPS + 1)[:STEPS]
     rates = _CHANCES * frequency / max(frequency.sum(), 1)
-    waste = np.zeros(STEPS + 1)
-    for gap in range(1, STEPS):
+    waste = np.arange(STEPS + 1) / STEPS  # All of it, if no shares are ever asked for.
+    for gap in range(1, STEPS) if frequency.any() else ():
         after = waste[:gap][::-1]  # What is wasted after a share of 1, 2, … steps.
         order = np.argsort(after)
         rate = rates[1 : gap + 1][order]
