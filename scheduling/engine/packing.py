@@ -23,6 +23,7 @@ _TEAM_ROOM = 0.02
 _TEAM_ROOM_SHORT_OF_CPU = 0.06
 _TEAM_ROOM_WITHOUT_CARDS = 1.0  # Such work gives nothing back for the room that it spoils.
 _SCARCE_MODEL = 0.2
+_LARGE_CARD = 0.75
 _DRAINING = 0.15
 _LAST_CARD = 0.25
 _FEW_CARDS = 32
@@ -178,7 +179,8 @@ class Packing:
             rivals = _CROWDING * (self._instances - 1) * outlook.usable[left]
             gap += (gaps == STEPS) * (rivals + self._last_cards)
             lost = outlook.usable[gaps] - outlook.usable[left]
-        return gap, lost * self._class_pressure[outlook.card_class[cards]], lost
+        model = lost * self._class_pressure[outlook.card_class[cards]]
+        return gap, model + (gaps == STEPS) * _LARGE_CARD * outlook.largeness[cards], lost
 
     def _take_cards(self, nodes: _Nodes, rows: slice) -> Floats:
         """(4, nodes) `_card_terms` and the empty cards used, if each request takes its best."""

@@ -1,4 +1,5 @@
 import msgspec
+import pytest
 
 from scheduling.engine import Demand
 from tests.engine.bench import Bench, block, card, cards_of, gpus, job, node, nodes_of
@@ -72,3 +73,10 @@ def test_separate_shares_leave_cards_whole_in_a_small_cluster():
         cards_of(bench.run(job(f"j{i}", asks=card(memory="7 GiB"))).placed[0]) for i in range(6)
     ]
     assert used == [["g0"]] * 3 + [["g1"]] * 3
+
+
+@pytest.mark.parametrize("part", [{}, {"memory": "4 GiB"}, {"memory": "10 GiB"}, {"share": 0.5}])
+def test_a_large_card_is_left_for_work_that_needs_it(part):
+    large, small = gpus("a", model="A100", memory="80 GiB"), gpus("b", memory="16 GiB")
+    for bench in (Bench(node("n", large + small)), Bench(node("m", large), node("n", small))):
+        assert cards_of(bench.plan(job(asks=card(**part))).placed[0]) == ["b"]
