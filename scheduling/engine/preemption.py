@@ -33,7 +33,7 @@ class Evictor:
         """Evict for an instance that does not fit, and place it. Evicts nothing in vain."""
         placer = self._placer
         is_futile = placer.blocked or placer.ask.problems or placer.is_plan_full
-        victims = None if is_futile else self._for_cluster()
+        victims = None if is_futile else self._for_cluster([])
         if victims is None:
             return None
         if not placer.find(vacancy):
@@ -41,7 +41,9 @@ class Evictor:
             if found is None:
                 return None
             vacancy = vacancy._replace(node=self._snapshot.fleet.names[found[0]])
-            victims += found[1]
+            # Those who leave the node may free cluster-wide resources too, which spares others.
+            victims = [it for it in victims if it.node == vacancy.node] + found[1]
+            victims += self._for_cluster(victims) or []
         placer.evict(victims)
         return placer.place(vacancy)
 
@@ -58,11 +60,11 @@ class Evictor:
             and self._nodes[rows[it.node]]
         ]
 
-    def _for_cluster(self) -> list[Allocation] | None:
+    def _for_cluster(self, gone: list[Allocation]) -> list[Allocation] | None:
         shared = self._placer.shared
         if shared is None:
             return []
-        holders = shared.later.holders
+        holders = [holder for holder in shared.later.holders if holder not in gone]
         return _least(holders, self._evictable(holders), shared.fits_beside)
 
     def _best_node(

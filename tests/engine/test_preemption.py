@@ -91,3 +91,13 @@ def test_room_is_kept_for_a_large_job_only_where_it_will_come():
     bench.stop(small)
     assert nodes_of(bench.run(large)) == ["n-1"]
     assert engine.reserve(bench.snapshot, job("another", cpu=2500)) is None
+
+
+def test_a_victim_that_frees_both_the_node_and_a_licence_is_the_only_one():
+    licences = block("resource", "matlab", type="scalar", amount=2)
+    bench = Bench(ON, licences, node("a", cores=1), node("b", cores=1))
+    on_a, on_b = (block("constraint", attribute="${node.unique.name}", value=n) for n in "ab")
+    bench.run(ranked("small", 10, group=on_a, asks="matlab = 1"))
+    bench.run(ranked("large", 10, group=on_b, cpu=2500, asks="matlab = 1"))
+    plan = bench.plan(ranked("high", 90, group=on_b, asks="matlab = 1"))
+    assert (victims(plan), nodes_of(plan)) == (["large"], ["b"])
