@@ -136,13 +136,21 @@ class Reconciler:
         nodes = self._snapshot.nodes
         for rule in self._group.distinct:
             seen: Counter[str | None] = Counter({None: rule.limit})
-            for it in sorted(kept, key=lambda it: it.owner.digest != self._group.digest):
+            ahead = self._of_earlier_groups() if rule.whole_job else []
+            for it in ahead + sorted(kept, key=lambda it: it.owner.digest != self._group.digest):
                 if it.id not in over and it.node in nodes:
                     value = node_attribute(nodes[it.node].spec, rule.attribute)
                     seen[value] += 1
                     if seen[value] > rule.limit:
                         over.add(it.id)
         return over
+
+    def _of_earlier_groups(self) -> list[Allocation]:
+        """Under a cap on the whole job, the groups that are written first keep their places."""
+        names = [group.name for group in self._job.groups]
+        earlier = set(names[: names.index(self._group.name)])
+        of_job = self._snapshot.allocations_of(self._job.key)
+        return [it for it in of_job if it.phase is Phase.WANTED and it.owner.group in earlier]
 
     def _fate(self, allocation: Allocation, is_over_cap: bool) -> list[Allocation]:
         changes, progress = self._changes, self._progress

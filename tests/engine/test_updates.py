@@ -12,6 +12,7 @@ from tests.engine.bench import (
     job,
     node,
     nodes_of,
+    task,
     verdicts,
     why,
 )
@@ -97,6 +98,16 @@ def test_adding_a_cap_to_a_running_job():
     assert not bench.plan(capped).unplaced
     bench.run(capped)
     assert bench.counts(capped) == {"n-0": 2, "n-1": 2, "new": 2}
+
+
+def test_a_cap_added_to_the_whole_job_parts_its_groups():
+    other = block("group", "other", body=task())
+    bench = Bench(node("a"))
+    bench.run(job(top=other))
+    bench.snapshot.put_nodes(Bench(node("b")).snapshot.nodes.values())
+    apart = job(top=other + block("constraint", operator="distinct_hosts", value="true"))
+    bench.run(apart)
+    assert bench.counts(apart) == {"a": 1, "b": 1}
 
 
 def test_changing_where_a_job_may_run_moves_only_what_must():
