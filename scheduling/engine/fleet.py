@@ -65,7 +65,8 @@ class Fleet:
         return Rearrangement(fleet, source, card_source)
 
     def attribute(self, reference: str) -> Interned:
-        return self.nodes.interned(reference, lambda node: node_attribute(node.spec, reference))
+        key = "attribute", reference  # A job chooses the text, so it must not name another column.
+        return self.nodes.interned(key, lambda node: node_attribute(node.spec, reference))
 
     def where(
         self,

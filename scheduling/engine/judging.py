@@ -1,9 +1,7 @@
 """Why one node was or was not chosen."""
 
-from scheduling.engine.draft import Draft
 from scheduling.engine.explain import reasons_on
-from scheduling.engine.grouping import GroupPlanner
-from scheduling.engine.planner import NEW, wanted_by_group
+from scheduling.engine.planner import NEW, begin
 from scheduling.engine.result import NodeVerdict, StopCause
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Progress
@@ -14,14 +12,11 @@ def judge(
     snapshot: Snapshot, job: JobSpec, node: str, progress: Progress = NEW
 ) -> tuple[NodeVerdict, ...]:
     """For each group, how the node stands when the group's first instance is placed."""
-    row, live, draft = snapshot.fleet.row[node], wanted_by_group(snapshot, job), Draft(snapshot)
-    if not progress.counted:
-        draft.snapshot.demand = snapshot.demand.after(job)
+    row = snapshot.fleet.row[node]
+    planners, draft = begin(snapshot, job, progress)
     verdicts = []
-    for group in job.groups:
-        planner = GroupPlanner(snapshot, job, group, progress, live.get(group.name, []))
-        changes = planner.changes
-        draft.stop(changes.removed + changes.superseded, StopCause.REMOVED)
+    for planner in planners:
+        group, changes = planner.group, planner.changes
         trial = draft.fork()
         trial.stop(changes.outdated + changes.leaving, StopCause.REPLACED)
         placer = planner.placer(trial)

@@ -95,14 +95,15 @@ def reserve(snapshot: Snapshot, job: JobSpec, progress: Progress = NEW) -> Reser
     return Reservation(job.key, job.priority, tuple(sorted(nodes)), tuple(sorted(resources)))
 
 
-def _plan(
+def begin(
     snapshot: Snapshot,
     job: JobSpec,
     progress: Progress,
-    pins: Sequence[Pin],
-    eviction: Callable[[], Eviction | None],
-) -> Plan:
-    live = wanted_by_group(snapshot, job)
+    pins: Sequence[Pin] = (),
+    eviction: Callable[[], Eviction | None] = lambda: None,
+) -> tuple[list[GroupPlanner], Draft]:
+    """A planner for each group, and a draft in which whatever needs no successor is stopped."""
+    live = _wanted_by_group(snapshot, job)
     groups = [
         GroupPlanner(
             snapshot,
@@ -122,7 +123,17 @@ def _plan(
     for group in groups:
         draft.stop(group.changes.removed, StopCause.REMOVED)
         draft.stop(group.changes.superseded, StopCause.REPLACED)
+    return groups, draft
 
+
+def _plan(
+    snapshot: Snapshot,
+    job: JobSpec,
+    progress: Progress,
+    pins: Sequence[Pin],
+    eviction: Callable[[], Eviction | None],
+) -> Plan:
+    groups, draft = begin(snapshot, job, progress, pins, eviction)
     before = draft.fork() if job.gang else draft
     for group in groups:
         draft = group.run(draft)
@@ -145,7 +156,7 @@ def _plan(
     return replace(result, notices=said) if said else result
 
 
-def wanted_by_group(snapshot: Snapshot, job: JobSpec) -> dict[str, list[Allocation]]:
+def _wanted_by_group(snapshot: Snapshot, job: JobSpec) -> dict[str, list[Allocation]]:
     live = defaultdict(list)
     for allocation in sorted(snapshot.allocations_of(job.key), key=lambda it: it.id):
         if allocation.phase is Phase.WANTED and not allocation.owner.foreign:

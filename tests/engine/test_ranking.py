@@ -128,3 +128,18 @@ def test_whole_cards_in_bulk_fill_every_node_exactly(algorithm):
     plan = Bench(*cluster).plan(job(count=14, type="batch", group=rules, asks=card(count=2)))
     assert Counter(nodes_of(plan)) == {"a": 10, "b": 1, "c": 2}
     assert nodes_of(plan)[:3] == (["a", "b", "c"] if algorithm == "spread" else ["b", "c", "c"])
+
+
+def test_a_spread_on_plain_text_leaves_other_jobs_alone():
+    bench = Bench(node("n", block("host_volume", "data", path="/d")))
+    bench.run(job("odd", group=block("spread", attribute="volumes")))
+    volume = block("volume", "data", type="host", source="data")
+    assert nodes_of(bench.plan(job(group=volume))) == ["n"]
+
+
+def test_a_node_is_judged_without_the_groups_that_the_plan_removes():
+    bench, old = Bench(node("n", cores=1)), job(cpu=2000)
+    bench.run(old)
+    renamed = replace(old, groups=(replace(old.groups[0], name="renamed"),))
+    assert nodes_of(bench.plan(renamed)) == ["n"]
+    assert engine.judge(bench.snapshot, renamed, "n")[0].reasons == ()
