@@ -36,7 +36,8 @@ class Podman(Process):
         self.base = [program("podman"), "--storage-driver=vfs", f"--root={folder}/store"]
         self.base += [f"--runroot={short}/run", f"--tmpdir={short}/tmp"]
         command = [*self.base, "system", "service", "--time=0", f"unix://{self.socket}"]
-        super().__init__(command, folder / "podman.log", env=self.env)
+        # Podman leaves a file in its working folder when a container runs out of memory.
+        super().__init__(command, folder / "podman.log", env=self.env, cwd=folder)
 
     def start(self):
         self.socket.unlink(missing_ok=True)
