@@ -15,7 +15,6 @@ from bayplan.cli.output import (
     Cell,
     NotAllPlaced,
     Toned,
-    counted,
     facts,
     heading,
     moment,
@@ -28,6 +27,7 @@ from bayplan.cli.server import Reply
 from cluster.problems import InvalidInput, Problem
 from cluster.resources.kinds import CPU, MEMORY, Quantity
 from cluster.resources.units import parse_amount
+from cluster.words import counted
 
 app = typer.Typer(help="Show, import and drain nodes.", no_args_is_help=True)
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayplan.cli import agent
-from bayplan.cli.output import counted, notices, say
+from bayplan.cli.output import notices, say
 from cluster.problems import InvalidInput, Place, Problem
+from cluster.words import counted
 
 if TYPE_CHECKING:
     from cluster.nodespec.spec import ClusterSpec

@@ -114,10 +114,6 @@ def moment(timestamp: str | float | None) -> str:
     return f"{when.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 

@@ -11,7 +11,6 @@ from bayplan.cli.output import (
     Cell,
     Tone,
     Toned,
-    counted,
     heading,
     notices,
     paragraph,
@@ -24,6 +23,7 @@ from cluster.resources.booking import HeldCard
 from cluster.resources.kinds import CORES
 from cluster.resources.spans import show_spans
 from cluster.resources.units import show_mib
+from cluster.words import counted
 from scheduling.engine.result import (
     Existing,
     Placement,

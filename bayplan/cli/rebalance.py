@@ -6,7 +6,8 @@ import typer
 
 from bayplan.cli import server
 from bayplan.cli.options import AsJson
-from bayplan.cli.output import counted, heading, print_json, say, table
+from bayplan.cli.output import heading, print_json, say, table
+from cluster.words import counted
 
 
 def rebalance(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from accounts.actors import SYSTEM, Actor
 from accounts.tokens import revoke_node_tokens
 from cluster.models import Node
+from cluster.words import listed
 from scheduling import models
 from scheduling.actions import allocations, topics
 from scheduling.actions.allocations import Status, live_of, live_on
@@ -144,8 +145,7 @@ def _holders(change: Change, nodes: Iterable[Node]) -> list[str]:
     messages = []
     for node in nodes:
         if live := live_on(change.snapshot, [node.name]):
-            names = ", ".join(allocation.name for allocation in live[:_NAMED_HOLDERS])
-            more = f" and {len(live) - _NAMED_HOLDERS} more" if len(live) > _NAMED_HOLDERS else ""
+            names = listed([allocation.name for allocation in live], most=_NAMED_HOLDERS)
             remedy = "Release it, or force this" if node.lost_at else "Drain it first"
-            messages.append(f'"{node.name}" still has {names}{more}. {remedy}')
+            messages.append(f'"{node.name}" still has {names}. {remedy}')
     return messages

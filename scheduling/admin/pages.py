@@ -10,6 +10,7 @@ from django.template.response import TemplateResponse
 from unfold.admin import ModelAdmin
 
 from cluster.problems import InvalidInput
+from cluster.words import listed
 from scheduling import actions
 from scheduling.admin.tables import Table
 from scheduling.engine.result import Plan
@@ -76,8 +77,7 @@ class ReadOnlyAdmin(ModelAdmin):
 def _in_words(plan: Plan) -> Iterator[str]:
     if plan.placed:
         nodes = sorted({placement.node for placement in plan.placed})
-        more = f" and {len(nodes) - 5} more" if len(nodes) > 5 else ""
-        yield f"{plan.job}: {len(plan.placed)} would start, on {', '.join(nodes[:5])}{more}."
+        yield f"{plan.job}: {len(plan.placed)} would start, on {listed(nodes, most=5)}."
     if stopped := len(plan.stopped) + len(plan.preempted):
         yield f"{plan.job}: {stopped} would stop."
     for left in plan.unplaced:

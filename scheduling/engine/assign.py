@@ -8,12 +8,12 @@ from cluster.resources.booking import Booking, HeldCard, HeldItems
 from cluster.resources.intervals import Intervals
 from cluster.resources.kinds import PORTS, WHOLE_CARD, Device, Items, Quantity
 from cluster.resources.units import show_mib, show_thousandths
+from cluster.words import MAX_LISTED, listed
 from scheduling.engine.asks import ItemAsk, Wants
 from scheduling.engine.cards import has_room, is_whole, share_mib
 from scheduling.engine.matching import MAX_STEPS, Load, Request, SearchTooLong, match
 from scheduling.engine.result import DEVICES
 from scheduling.engine.stock import Stock, amount_of, holds_any, holds_card
-from scheduling.engine.words import MAX_LISTED, listed
 from scheduling.jobspec.spec import DeviceAsk
 
 _NO_QUANTITY = Quantity(0)

@@ -7,11 +7,11 @@ from cluster.nodespec.spec import NodeSpec
 from cluster.resources.intervals import Intervals
 from cluster.resources.kinds import Items, Quantity, Resource
 from cluster.resources.units import show_mib
+from cluster.words import MAX_LISTED, listed
 from scheduling.engine.asks import kind_of
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Allocation
 from scheduling.engine.stock import Stock, amount_of, holds_any, holds_card, staying
-from scheduling.engine.words import MAX_LISTED, listed
 
 
 def conflicts(snapshot: Snapshot, spec: NodeSpec) -> list[str]:

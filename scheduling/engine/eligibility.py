@@ -10,13 +10,13 @@ from cluster.features import Feature
 from cluster.nodespec.spec import ANY
 from cluster.resources.kinds import MEMORY, Choice, Device, Items
 from cluster.resources.units import show_mib
+from cluster.words import listed
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask, kind_of
 from scheduling.engine.attributes import is_reference, node_attribute
 from scheduling.engine.cards import matching
 from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.fleet import Fleet, capacity_of
 from scheduling.engine.state import Node, NodeStatus
-from scheduling.engine.words import listed
 from scheduling.jobspec.operators import holds
 from scheduling.jobspec.spec import Constraint, DeviceAsk, Fallback, Group, JobSpec, Need, Volume
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cluster.words import MAX_LISTED, counted, listed
 from scheduling.engine.attributes import node_attribute
 from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.eligibility import Check
@@ -13,7 +14,6 @@ from scheduling.engine.result import DEVICES, INSTANCES, RESERVATION, Reason
 from scheduling.engine.snapshot import MIB
 from scheduling.engine.spreading import Cap
 from scheduling.engine.state import Node
-from scheduling.engine.words import MAX_LISTED, counted, listed
 
 _MAX_EXAMPLES = 5
 

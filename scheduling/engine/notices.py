@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from cluster.words import counted, listed
 from scheduling.engine.result import Plan, StopCause
 from scheduling.engine.snapshot import Snapshot
-from scheduling.engine.words import counted, listed
 
 
 def notices(snapshot: Snapshot, plan: Plan) -> Iterator[str]:

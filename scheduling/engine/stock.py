@@ -7,10 +7,10 @@ from cluster.nodespec.spec import NodeSpec
 from cluster.resources.booking import Booking
 from cluster.resources.intervals import Intervals
 from cluster.resources.kinds import Resource
+from cluster.words import listed
 from scheduling.engine.matching import Load
 from scheduling.engine.snapshot import load_of
 from scheduling.engine.state import Allocation, Phase
-from scheduling.engine.words import listed
 
 
 class Stock:

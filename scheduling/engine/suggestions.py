@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from cluster.resources.kinds import WHOLE_CARD
 from cluster.resources.units import UNITS, parse_amount, show_mib, show_thousandths
 from cluster.value import Value
+from cluster.words import counted
 from scheduling.engine.planner import plan
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Progress
-from scheduling.engine.words import counted
 from scheduling.jobspec.spec import Group, JobSpec, Resources
 
 _MAX_PLACEMENTS = 30_000  # In all the plans that are tried for one job.

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from cluster.resources.units import MIB
 from scheduling.gateway.hub import Hub
 from scheduling.gateway.usage import fleet_usage
-
-MIB = 2**20
 
 
 class UsageCollector(Collector):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from cluster.nodespec.spec import Algorithm, ClusterSpec, SchedulerSpec
+from cluster.words import listed
 from scheduling.nomad import fleet, replies
 from scheduling.nomad.client import Denied, Nomad, NomadError, NotFound
 from scheduling.nomad.replies import Allocation, Node, NodeStub, SchedulerConfig
@@ -95,5 +96,4 @@ async def blind_spots(nomad: Nomad, namespace: str = EVERY_NAMESPACE) -> list[st
 
 
 def _some(names: list[str]) -> str:
-    rest = len(names) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    return listed(names, most=_NAMED)

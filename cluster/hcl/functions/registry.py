@@ -7,6 +7,7 @@ from cluster.hcl.chance import Chance
 from cluster.hcl.expressions import Files
 from cluster.hcl.limits import Budget
 from cluster.hcl.types import Conversion
+from cluster.words import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,9 +50,7 @@ def call(name: str, arguments: list[Any], context: Context) -> Any:
     run, parameters, rest, takes_context = FUNCTIONS[name]
     extra = len(arguments) - len(parameters)
     if extra < 0 or (extra and not rest):
-        wanted = (
-            f"{'at least ' * bool(rest)}{len(parameters)} argument{'s' * (len(parameters) != 1)}"
-        )
+        wanted = "at least " * bool(rest) + counted(len(parameters), "argument")
         raise ValueError(f"{name}() takes {wanted}, not {len(arguments)}")
     converted: list[Any] = [context] if takes_context else []
     conversions = (*parameters, *[rest or anything] * extra)

@@ -5,10 +5,10 @@ from cluster.durations import SECOND
 from cluster.models import Node
 from cluster.nodespec.spec import ANY, NodeSpec
 from cluster.resources.kinds import CORES, CPU, DISK, MEMORY, Device, Items, Quantity
+from cluster.resources.units import MIB
 from scheduling.nomad.v1.listing import Json
 from scheduling.nomad.v1.show.times import moment, nanoseconds
 
-MIB = 2**20
 _SIMULATED_DRIVERS = ("docker", "exec", "podman", "raw_exec")
 
 

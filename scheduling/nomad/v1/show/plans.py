@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from cluster.words import counted
 from scheduling import actions
 from scheduling.engine import Snapshot
 from scheduling.engine.result import Plan, StopCause, Unplaced
@@ -96,7 +97,7 @@ def metric(reasons: Mapping[str, int], count: int = 1) -> Json:
 
 
 def warnings(notices: Sequence[str]) -> str:
-    heading = f"{len(notices)} warning{'s' * (len(notices) > 1)}:\n"
+    heading = f"{counted(len(notices), 'warning')}:\n"
     return "\n* ".join((heading, *notices)) if notices else ""
 
 

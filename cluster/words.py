@@ -1,13 +1,15 @@
-"""Small pieces of the engine's sentences."""
+"""Small pieces of sentences."""
 
 from collections.abc import Sequence
 
 MAX_LISTED = 3
 
 
-def listed(names: Sequence[str], total: int | None = None, separator: str = ", ") -> str:
+def listed(
+    names: Sequence[str], total: int | None = None, separator: str = ", ", most: int = MAX_LISTED
+) -> str:
     """Gives "a, b, c and 2 more". `total` is for when `names` holds only the first few."""
-    shown = names[:MAX_LISTED]
+    shown = names[:most]
     more = (len(names) if total is None else total) - len(shown)
     return separator.join(shown) + (f" and {more:,} more" if more else "")
 
