@@ -2,6 +2,8 @@
 
 from cluster.value import Value
 
+CONTAINER_DRIVERS = ("docker", "podman")
+
 
 class Lifecycle(Value, frozen=True):
     hook: str  # prestart, poststart or poststop

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bayplan.cli import server
+from bayplan.cli.listings import allocation_name
 from bayplan.cli.options import AsJson
 from bayplan.cli.output import heading, print_json, say, table
 from cluster.words import counted
@@ -37,7 +38,7 @@ def rebalance(
         heading("No move would help.")
         return
     heading(counted(len(moves), "move"))
-    rows = ((f"{it['job']}/{it['group']}[{it['index']}]", it["node"], it["to"]) for it in moves)
+    rows = ((allocation_name(it), it["node"], it["to"]) for it in moves)
     table(rows, ("Instance", "From", "To"), indent="  ")
     say()
     say(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from cluster.agent.options import CONTAINER_DRIVERS
 from cluster.agent.protocol import Assignment, TaskRun
+from cluster.taskspec import CONTAINER_DRIVERS
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^${}]*)\}")
 _ODD_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.]")

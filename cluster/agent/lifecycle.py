@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from cluster.agent.life import CheckLife, Life, Phase, TaskLife
-from cluster.agent.options import CONTAINER_DRIVERS
 from cluster.agent.protocol import (
     MAX_EVENTS,
     Assignment,
@@ -20,7 +19,7 @@ from cluster.agent.protocol import (
     TaskRun,
     TaskState,
 )
-from cluster.taskspec import Check
+from cluster.taskspec import CONTAINER_DRIVERS, Check
 from cluster.value import Value
 
 KILL = "SIGKILL"

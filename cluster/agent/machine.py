@@ -13,10 +13,11 @@ from cluster.agent.drivers.process import ProcessDriver, can_hide_cards
 from cluster.agent.drivers.sandbox import SandboxDriver
 from cluster.agent.fingerprint import fingerprint
 from cluster.agent.gpus import Gpus
-from cluster.agent.options import CONTAINER_DRIVERS, LACKS
+from cluster.agent.options import LACKS
 from cluster.agent.settings import Permissions, engine_sockets
 from cluster.nodespec.config import ClientConfig, configured
 from cluster.nodespec.spec import NodeSpec
+from cluster.taskspec import CONTAINER_DRIVERS
 
 
 class Machine:

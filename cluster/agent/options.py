@@ -8,10 +8,8 @@ from typing import Any, Literal
 import msgspec
 
 from cluster.features import Feature
-from cluster.taskspec import Artifact, Check, Template
+from cluster.taskspec import CONTAINER_DRIVERS, Artifact, Check, Template
 from cluster.value import Value
-
-CONTAINER_DRIVERS = ("docker", "podman")
 
 # What no agent can do, whatever its config says.
 LACKS = (

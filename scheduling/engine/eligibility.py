@@ -145,7 +145,7 @@ def _feature(fleet: Fleet, need: Need) -> Check:
 
 
 def _volume(fleet: Fleet, volume: Volume, index: int) -> Check:
-    source = f"{volume.source}[{index}]" if volume.per_alloc else volume.source
+    source = volume.source_for(index)
 
     def read(node: Node) -> frozenset[tuple[str, bool]]:
         return frozenset((name, it.read_only) for name, it in node.spec.volumes.items())

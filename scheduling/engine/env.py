@@ -7,10 +7,10 @@ from cluster.nodespec.spec import NodeSpec
 from cluster.resources.booking import Booking
 from cluster.resources.kinds import CORES, Choice, Items, Quantity, Resource
 from cluster.resources.units import parse_amount
+from cluster.taskspec import CONTAINER_DRIVERS
 from scheduling.engine.fleet import core_mhz
 from scheduling.jobspec.spec import Group, Network, Task
 
-_CONTAINER_DRIVERS = ("docker", "podman")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.]")
 
 
@@ -98,7 +98,7 @@ def _cards(spec: NodeSpec, task: Task, booking: Booking) -> Iterator[tuple[str, 
     other_vendors = {card.id for card in spec.devices if card.vendor != "nvidia"}
     if visible := ",".join(card_id for card_id in mib if card_id not in other_vendors):
         yield "NVIDIA_VISIBLE_DEVICES", visible
-        if task.driver not in _CONTAINER_DRIVERS:
+        if task.driver not in CONTAINER_DRIVERS:
             yield "CUDA_VISIBLE_DEVICES", visible
     if any(card.memory_mib and not card.whole for card in gpus):
         limits = list(map(str, mib.values()))

@@ -141,8 +141,7 @@ def _health(job: JobSpec, group: Group) -> HealthRule:
 def _volumes(group: Group, index: int, node: NodeSpec) -> dict[str, HostVolume]:
     volumes = {}
     for name, volume in group.volumes.items():
-        source = f"{volume.source}[{index}]" if volume.per_alloc else volume.source
-        if volume.type == "host" and (host := node.volumes.get(source)):
+        if volume.type == "host" and (host := node.volumes.get(volume.source_for(index))):
             volumes[name] = HostVolume(host.path, host.read_only or volume.read_only)
     return volumes
 

@@ -113,6 +113,10 @@ class Volume(Value, frozen=True):
     read_only: bool = False
     per_alloc: bool = False
 
+    def source_for(self, index: int) -> str:
+        """The name of the volume that this instance mounts."""
+        return f"{self.source}[{index}]" if self.per_alloc else self.source
+
 
 class Task(Value, frozen=True):
     name: str
