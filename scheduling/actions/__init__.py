@@ -50,7 +50,7 @@ from scheduling.actions.nodes import (
     register_nodes,
 )
 from scheduling.actions.previews import Applied, JobPlan, StalePlan
-from scheduling.actions.reads import get_job, queue, tallies, wait_for_evaluation, wait_for_revision
+from scheduling.actions.reads import get_job, queue, tallies, wait_for_evaluation
 from scheduling.actions.rehearsals import NodesPlan, rehearsal
 from scheduling.actions.reports import report
 from scheduling.actions.rollouts import fail_rollout, pause_rollout, plan_promotion, promote_rollout
@@ -128,5 +128,4 @@ __all__ = [
     "tallies",
     "view",
     "wait_for_evaluation",
-    "wait_for_revision",
 ]

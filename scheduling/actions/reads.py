@@ -8,7 +8,6 @@ from django.db.models import Count, QuerySet
 from scheduling.actions import hints
 from scheduling.actions.change import draft
 from scheduling.actions.errors import NotFound
-from scheduling.actions.ledger import position
 from scheduling.jobspec.spec import JobKey
 from scheduling.models import Allocation, Evaluation, Job, bulk, public_id
 
@@ -45,11 +44,6 @@ def wait_for_evaluation(key: int, timeout_s: float) -> Evaluation:
     for evaluation in bulk.load(Evaluation, bulk.columns_of(Evaluation), "id = %s", key):
         return evaluation
     raise NotFound(f"There is no evaluation {public_id(key)}")
-
-
-def wait_for_revision(after: int, timeout_s: float) -> int:
-    _wait(lambda: position().revision > after, timeout_s)
-    return position().revision
 
 
 def _wait(done: Callable[[], bool], timeout_s: float) -> None:
