@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Awaitable, Callable
 
 from cluster.agent.drivers.base import Attempt, CannotStart, Launch, Process
+from cluster.agent.events import Downloading, Event, Exited, Started, StartFailed
 from cluster.agent.folders import TaskFolder
-from cluster.agent.lifecycle import Downloading, Event, Exited, Started, StartFailed
 from cluster.agent.machine import Machine
 from cluster.agent.prepare import prepare
 

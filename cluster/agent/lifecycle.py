@@ -9,74 +9,31 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from cluster.agent.events import (
+    Assigned,
+    Checked,
+    Downloading,
+    Event,
+    Exited,
+    Faulted,
+    Started,
+    StartFailed,
+    StopAsked,
+    Tick,
+)
 from cluster.agent.life import CheckLife, Life, Phase, TaskLife
 from cluster.agent.protocol import (
     MAX_EVENTS,
     Assignment,
-    CheckResult,
     EventKind,
     TaskEvent,
     TaskRun,
     TaskState,
 )
 from cluster.taskspec import CONTAINER_DRIVERS, Check
-from cluster.value import Value
 
 KILL = "SIGKILL"
 MIN_RESTART_DELAY_S = 0.1  # A policy with no delay must not spin.
-
-
-class Assigned(Value, frozen=True):
-    assignment: Assignment
-
-
-class StopAsked(Value, frozen=True):
-    reason: str
-
-
-class Downloading(Value, frozen=True):
-    task: str
-    what: str
-
-
-class Started(Value, frozen=True):
-    task: str
-
-
-class StartFailed(Value, frozen=True):
-    task: str
-    cause: str
-    retry: bool
-
-
-class Exited(Value, frozen=True):
-    """Every process of the attempt is gone. `code` is None if nobody saw how it ended."""
-
-    task: str
-    code: int | None = None
-    out_of_memory: str = ""
-
-
-class Faulted(Value, frozen=True):
-    """A running task broke a limit, and is killed at once."""
-
-    task: str
-    kind: EventKind
-    message: str
-
-
-class Checked(Value, frozen=True):
-    position: int
-    result: CheckResult
-
-
-class Tick(Value, frozen=True):
-    """Only time has passed."""
-
-
-Event = (
-    Assigned | StopAsked | Downloading | Started | StartFailed | Exited | Faulted | Checked | Tick
-)
 
 
 class Order(NamedTuple):

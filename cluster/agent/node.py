@@ -13,8 +13,8 @@ import msgspec
 from cluster.agent import lifecycle, logs
 from cluster.agent.client import Outbox
 from cluster.agent.drivers.base import Footprint
+from cluster.agent.events import Assigned, Faulted, StopAsked
 from cluster.agent.life import Life, Phase
-from cluster.agent.lifecycle import Assigned, Faulted, StopAsked
 from cluster.agent.machine import Machine
 from cluster.agent.protocol import (
     LOG_CHUNK_BYTES,

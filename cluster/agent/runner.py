@@ -14,10 +14,10 @@ from cluster.agent import lifecycle
 from cluster.agent.checks import probe
 from cluster.agent.drivers.base import Attempt, CannotStart
 from cluster.agent.environment import ISOLATED, interpolate, task_environment
+from cluster.agent.events import Checked, Event, Tick
 from cluster.agent.folders import TaskFolder, file_name, save
 from cluster.agent.keeper import Keeper
 from cluster.agent.life import Life
-from cluster.agent.lifecycle import Checked, Event, Tick
 from cluster.agent.machine import Machine
 from cluster.taskspec import Check
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from cluster.agent import lifecycle
-from cluster.agent.life import Life
-from cluster.agent.lifecycle import (
+from cluster.agent.events import (
     Assigned,
     Checked,
     Exited,
@@ -17,6 +16,7 @@ from cluster.agent.lifecycle import (
     StopAsked,
     Tick,
 )
+from cluster.agent.life import Life
 from cluster.agent.protocol import CheckResult, HealthRule
 from cluster.taskspec import Check, Lifecycle, Restart
 from tests.agent.harness import assignment, task
