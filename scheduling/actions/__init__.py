@@ -34,7 +34,6 @@ from scheduling.actions.ledger import (
 )
 from scheduling.actions.losses import (
     mark_lost,
-    mark_returned,
     plan_removal,
     release_lost,
     remove_nodes,
@@ -90,7 +89,6 @@ __all__ = [
     "launch_job",
     "let_evaluations_gather",
     "mark_lost",
-    "mark_returned",
     "move_allocations",
     "pause_rollout",
     "plan_child",

@@ -44,14 +44,6 @@ def _lose(change: Change, nodes: Collection[Node]) -> None:
     after_endings(change, cancelled)
 
 
-def mark_returned(names: Iterable[str]) -> None:
-    with changing() as change:
-        nodes = [node for node in change.nodes_named(names).values() if node.lost_at]
-        if nodes:
-            bring_back(change, nodes)
-            refresh(change, nodes)
-
-
 def bring_back(change: Change, nodes: Iterable[Node]) -> None:
     """Stop the old copies of what was replaced meanwhile. What was not carries on."""
     returned = [node for node in nodes if node.lost_at]

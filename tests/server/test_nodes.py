@@ -220,7 +220,7 @@ def test_a_returning_node_stops_what_was_replaced_and_keeps_what_was_not(site):
     [large] = site.allocations("large")
     site.join(node("spare", cpu=500))
     actions.mark_lost(["flaky"])
-    actions.mark_returned(["flaky"])
+    site.join(node("flaky"))
     assert [a.job.name for a in site.allocations(phase="stopping")] == ["small"]
     assert site.allocations("large") == [large]
     assert not actions.queue().exists()

@@ -144,7 +144,8 @@ class History:
         )
 
     def reopen(self):
-        actions.mark_returned([self.pick(NODES)])
+        for lost in Node.objects.filter(name=self.pick(NODES), lost_at__isnull=False):
+            actions.register_nodes(ADMIN, [actions.Joining(lost.detected)])
         actions.cancel_drain(ADMIN, [self.pick(NODES)])
 
     def lose(self):
