@@ -94,10 +94,10 @@ def test_a_container_is_killed_at_its_memory_limit(agent):
 
 def test_an_image_is_pulled_with_the_tasks_credentials(agent, podman):
     def pull(password):
-        auth = [{"username": "ada", "password": password}]
+        auth = [{"username": "puller", "password": password}]
         return agent.run(container("echo pulled", config={"image": image, "auth": auth}))
 
-    with running_registry((podman.folder / "image.tar").read_bytes(), "ada:s3cret") as address:
+    with running_registry((podman.folder / "image.tar").read_bytes(), "puller:s3cret") as address:
         image = f"{address}/team/busybox:1"
         refused = agent.ended(pull("wrong"))
         assert refused.failed_to_start

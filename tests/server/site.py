@@ -14,7 +14,7 @@ from scheduling.jobspec.spec import JobKey
 from scheduling.models import Allocation, Job
 from tests.server import invariants
 
-ADMIN = Actor("ada", Role.ADMIN, user_id=1)
+ADMIN = Actor("admin", Role.ADMIN, user_id=1)
 OPERATOR = Actor("otto", Role.OPERATOR, user_id=2)
 
 _sequence = count()

@@ -37,7 +37,7 @@ def test_a_submitted_job_is_placed_runs_and_stops(site):
     site.settle()
     assert site.job("web").status == "stopped"
     trail = AuditEntry.objects.filter(target="job/web").order_by("id")
-    assert [(e.actor, e.action) for e in trail] == [("ada", "job.submit"), ("ada", "job.stop")]
+    assert [(e.actor, e.action) for e in trail] == [("admin", "job.submit"), ("admin", "job.stop")]
 
 
 def test_the_same_job_again_makes_no_version(site):
