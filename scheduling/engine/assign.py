@@ -8,12 +8,12 @@ from cluster.resources.booking import Booking, HeldCard, HeldItems
 from cluster.resources.intervals import Intervals
 from cluster.resources.kinds import PORTS, WHOLE_CARD, Device, Items, Quantity
 from cluster.resources.units import show_mib, show_thousandths
-from cluster.words import MAX_LISTED, listed
+from cluster.words import listed
 from scheduling.engine.asks import ItemAsk, Wants
 from scheduling.engine.cards import has_room, is_whole, share_mib
 from scheduling.engine.matching import MAX_STEPS, Load, Request, SearchTooLong, match
 from scheduling.engine.result import DEVICES
-from scheduling.engine.stock import Stock, amount_of, holds_any, holds_card
+from scheduling.engine.stock import Stock, amount_of, holds_any
 from scheduling.jobspec.spec import DeviceAsk
 
 _NO_QUANTITY = Quantity(0)
@@ -180,16 +180,17 @@ def _too_few_cards(
                 left = min(left, (memory - held_mib) * WHOLE_CARD // memory)
             need, gap = show_thousandths(ask.thousandths), show_thousandths(max(0, left))
         message += f"; needs {need} of a card, and the largest gap is {gap}"
-    held = [(card, load) for card, load in full if load.held_mib or load.held_thousandths]
-    if held:
-        message += "; " + listed(
-            [_who(card, stock) for card, _ in held[:MAX_LISTED]], len(held), "; "
-        )
+    if held := [card for card, load in full if load.held_mib or load.held_thousandths]:
+        message += f"; {_who_holds(held, stock)}"
     devices = stock.node.devices if stock.node else ()
     if unhealthy := [card.id for card in devices if not card.healthy]:
         message += f"; unhealthy: {listed(unhealthy)}"
     return message
 
 
-def _who(card: Device, stock: Stock) -> str:
-    return f"{card.id} is held by {stock.held_by(lambda booking: holds_card(booking, card.id))}"
+def _who_holds(cards: Sequence[Device], stock: Stock) -> str:
+    """One card is named. Several are counted, and each holder is named once."""
+    what = f"{cards[0].id} is" if len(cards) == 1 else f"{len(cards)} cards are"
+    ids = {card.id for card in cards}
+    holders = stock.held_by(lambda booking: sum(held.id in ids for held in booking.cards))
+    return f"{what} held by {holders}"

@@ -15,6 +15,7 @@ from scheduling.engine.asks import DEFAULT_NETWORK, Ask, kind_of
 from scheduling.engine.attributes import is_reference, node_attribute
 from scheduling.engine.cards import matching
 from scheduling.engine.columns import Ints, Mask
+from scheduling.engine.findings import Finding
 from scheduling.engine.fleet import Fleet, capacity_of
 from scheduling.engine.state import Node, NodeStatus
 from scheduling.jobspec.operators import holds
@@ -29,7 +30,7 @@ class Check(NamedTuple):
 
     passed: Mask  # (nodes,)
     rule: str
-    found: Callable[[Node], str]  # What a node that fails has instead.
+    found: Callable[[Node], Finding]  # What a node that fails has instead.
     nearness: Ints | None = None  # (nodes,) higher is a nearer miss
 
 
@@ -67,7 +68,7 @@ def in_service(fleet: Fleet, statuses: tuple[NodeStatus, ...] = (NodeStatus.READ
     return Check(
         fleet.where("status", lambda node: node.status, statuses, statuses.__contains__),
         "the node takes no new work",
-        lambda node: f"{node.spec.name} is {node.status.replace('_', ' ')}",
+        lambda node: Finding(verb="is", after=node.status.replace("_", " ")),
     )
 
 
@@ -92,12 +93,16 @@ def _all(checks: Sequence[Check]) -> Mask:
     return mask
 
 
-def _has(node: Node, what: str | None) -> str:
-    return f"{node.spec.name} has " + ("none" if what is None else f'"{what}"')
+def _has(what: str | None) -> Finding:
+    return Finding(verb="has", after="none" if what is None else f'"{what}"')
 
 
-def _lacks(node: Node) -> str:
-    return f"not on {node.spec.name}"
+def _lacks(_node: Node) -> Finding:
+    return Finding("not on")
+
+
+def _cannot(_node: Node) -> Finding:
+    return Finding("not possible on")
 
 
 def _datacenter(fleet: Fleet, patterns: tuple[str, ...]) -> Check:
@@ -107,7 +112,7 @@ def _datacenter(fleet: Fleet, patterns: tuple[str, ...]) -> Check:
     return Check(
         fleet.where("datacenter", lambda node: node.spec.datacenter, patterns, test),
         f"needs datacenter {' or '.join(patterns)}",
-        lambda node: f"{node.spec.name} is in {node.spec.datacenter}",
+        lambda node: Finding(verb="is", after=f"in {node.spec.datacenter}"),
     )
 
 
@@ -115,7 +120,7 @@ def _pool(fleet: Fleet, pool: str) -> Check:
     return Check(
         fleet.where("pool", lambda node: node.spec.pool, pool, lambda it: pool in (it, ALL_POOLS)),
         f'needs node pool "{pool}"',
-        lambda node: f'{node.spec.name} is in "{node.spec.pool}"',
+        lambda node: Finding(verb="is", after=f'in "{node.spec.pool}"'),
     )
 
 
@@ -124,7 +129,7 @@ def _constraint(fleet: Fleet, rule: Constraint) -> Check:
     return Check(
         passing(fleet, rule),
         f"constraint {rule}",
-        lambda node: _has(node, node_attribute(node.spec, reference)),
+        lambda node: _has(node_attribute(node.spec, reference)),
     )
 
 
@@ -140,7 +145,7 @@ def _feature(fleet: Fleet, need: Need) -> Check:
     return Check(
         fleet.where("lacks", lambda node: node.spec.lacks, feature, lambda it: feature not in it),
         f"{need.what} ({need.place})" if str(need.place) else need.what,
-        lambda node: f"not possible on {node.spec.name}",
+        _cannot,
     )
 
 
@@ -156,9 +161,7 @@ def _volume(fleet: Fleet, volume: Volume, index: int) -> Check:
     return Check(
         fleet.where("volumes", read, (source, volume.read_only), test),
         f'needs host volume "{source}"',
-        lambda node: (
-            f"read-only on {node.spec.name}" if source in node.spec.volumes else _lacks(node)
-        ),
+        lambda node: Finding("read-only on") if source in node.spec.volumes else _lacks(node),
     )
 
 
@@ -185,7 +188,7 @@ def _resource(fleet: Fleet, name: str, kind: str) -> Check:
     return Check(
         fleet.where(("kind", name), read, kind, lambda it: it == kind),
         f'needs resource "{name}"',
-        lambda node: f"of another kind on {node.spec.name}" if read(node) else _lacks(node),
+        lambda node: Finding("of another kind on") if read(node) else _lacks(node),
     )
 
 
@@ -198,7 +201,7 @@ def _secret(fleet: Fleet, name: str, is_shared: bool) -> Check:
     return Check(
         fleet.nodes.numbers(("secret", name, is_shared), is_refused) == 0,
         f'the secret items of "{name}"',
-        lambda node: f"not possible on {node.spec.name}",
+        _cannot,
     )
 
 
@@ -210,7 +213,7 @@ def _option(fleet: Fleet, name: str, option: str) -> Check:
     return Check(
         fleet.where(("options", name), read, option, lambda options: option in options),
         f'needs {name} = "{option}"',
-        lambda node: f"{node.spec.name} offers {listed(read(node))}",
+        lambda node: Finding(verb="offers", after=listed(read(node))),
     )
 
 
@@ -220,16 +223,23 @@ def _cards(fleet: Fleet, ask: DeviceAsk) -> Check:
         lambda: fleet.count_cards(matching(fleet, ask.name, ask.constraints), fleet.everything),
     )
     narrowed = f" with {' and '.join(map(str, ask.constraints))}" if ask.constraints else ""
+    hint = "" if ask.constraints or counts.any() else _model_meant(fleet, ask.name)
 
-    def found(node: Node) -> str:
-        name = node.spec.name
-        count = counts[fleet.row[name]]
+    def found(node: Node) -> Finding:
+        count = counts[fleet.row[node.spec.name]]
         others = "" if count else listed(list(dict.fromkeys(map(_described, node.spec.devices))))
-        return f"{ask.count} wanted, {count} matching on {name}" + f" (it has {others})" * bool(
-            others
-        )
+        tally = f"{ask.count} wanted, {count} matching on"
+        return Finding(tally, "(it has", f"{others})") if others else Finding(tally)
 
-    return Check(counts >= ask.count, f'device "{ask.name}"{narrowed}', found, counts)
+    return Check(counts >= ask.count, f'device "{ask.name}"{narrowed}{hint}', found, counts)
+
+
+def _model_meant(fleet: Fleet, name: str) -> str:
+    """People write "H100" for the driver's "NVIDIA H100 80GB HBM3"."""
+    _, models = fleet.cards.interned("name", lambda card: card.name)
+    part = name.rpartition("/")[2].casefold()
+    meant = sorted(f'"{model}"' for model in models if model != name and part in model.casefold())
+    return f" (did you mean {listed(meant, separator=' or ')}?)" if meant else ""
 
 
 def _described(device: Device) -> str:
@@ -241,6 +251,6 @@ def _memory_max(fleet: Fleet, mib: int) -> Check:
     return Check(
         np.greater_equal(memory, min(mib, np.iinfo(np.int64).max)),
         f"memory_max of {show_mib(mib)} is more than the node's memory, largest first",
-        lambda node: f"{node.spec.name} has {show_mib(capacity_of(node.spec, MEMORY))}",
+        lambda node: Finding(verb="has", after=show_mib(capacity_of(node.spec, MEMORY))),
         memory,
     )

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cluster.words import MAX_LISTED, counted, listed
+from cluster.words import MAX_LISTED, counted
 from scheduling.engine.attributes import node_attribute
 from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.eligibility import Check
+from scheduling.engine.findings import Finding
 from scheduling.engine.placer import MAX_PLAN_SIZE, Placer
 from scheduling.engine.result import DEVICES, INSTANCES, RESERVATION, Reason
 from scheduling.engine.snapshot import MIB
@@ -57,7 +58,8 @@ def reasons_on(placer: Placer, row: int) -> list[str]:
     checks = [check for check, _ in _passing_checks(placer)]
     if not eligibility.qualified[row]:
         checks = [check for tier in eligibility.tiers for check in tier] + checks
-    found = [f"{check.rule}: {check.found(node)}" for check in checks if not check.passed[row]]
+    failed = [check for check in checks if not check.passed[row]]
+    found = [f"{check.rule}: {check.found(node).about(node.spec.name)}" for check in failed]
     if eligibility.qualified[row]:
         found += [shortage.message for shortage in placer.fit.shortages(row)]
     found += [cause.reason.message for cause in _cluster_wide(placer, 1)]
@@ -77,12 +79,14 @@ def _cap_check(placer: Placer, cap: Cap) -> Check:
     rule, rows = cap.rule, placer.snapshot.fleet.row
     per = rule.attribute if rule.rule == "distinct_property" else "node"
 
-    def found(node: Node) -> str:
+    def found(node: Node) -> Finding:
         name, value = node.spec.name, node_attribute(node.spec, rule.attribute)
         if value is None:
-            return f"{name} has no such attribute"
+            return Finding(verb="has", after="no such attribute")
         count = cap.counts[cap.codes[rows[name]]]
-        return f"{name} has {count}" if per == "node" else f'"{value}" ({name}) has {count}'
+        if per == "node":
+            return Finding(verb="has", after=str(count))
+        return Finding(verb="is", after=f'in "{value}", which has {count}')
 
     return Check(
         ~cap.full, f"{rule.rule} allows {counted(rule.limit, 'instance')} per {per}", found
@@ -92,7 +96,12 @@ def _cap_check(placer: Placer, cap: Cap) -> Check:
 def _failing(placer: Placer, check: Check, failed: Mask, prefix: str = "") -> Reason:
     fleet = placer.snapshot.fleet
     rows, total = _nearest(failed, check.nearness), int(failed.sum())
-    found = listed([check.found(fleet.nodes[row]) for row in rows[:MAX_LISTED]], total)
+    alike: dict[Finding, list[str]] = {}
+    for row in rows[:MAX_LISTED]:
+        alike.setdefault(check.found(fleet.nodes[row]), []).append(fleet.names[row])
+    found = "; ".join(finding.about(*names) for finding, names in alike.items())
+    if total > MAX_LISTED:
+        found += f"; this rules out {counted(total - MAX_LISTED, 'more node')}"
     return Reason(total, f"{prefix}{check.rule}: {found}", tuple(fleet.names[row] for row in rows))
 
 

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from cluster.words import counted, listed
 from scheduling.engine.result import Plan, StopCause
 from scheduling.engine.snapshot import Snapshot
+from scheduling.engine.state import NodeStatus
+from scheduling.engine.stock import staying
+from scheduling.jobspec.spec import JobKey
 
 
 def notices(snapshot: Snapshot, plan: Plan) -> Iterator[str]:
@@ -19,8 +22,14 @@ def notices(snapshot: Snapshot, plan: Plan) -> Iterator[str]:
         after = {(new.node, card.id) for new in plan.placed for card in new.booking.cards}
         if given_up := sorted(before - after):
             yield f"It gives up {listed([f'{card} on {node}' for node, card in given_up])}."
+    draining = _groups_on_draining_nodes(snapshot, plan) if plan.unplaced else set()
     for left in plan.unplaced:
-        if left.kept:
+        if left.kept and left.group in draining:
+            yield (
+                f'No other node has room for {counted(left.kept, "instance")} of "{left.group}". '
+                "What is still on a draining node at its deadline is stopped, and joins the queue."
+            )
+        elif left.kept:
             yield (
                 f"The old version keeps running for {counted(left.kept, 'instance')} of "
                 f'"{left.group}", since no replacement has a place.'
@@ -34,3 +43,13 @@ def notices(snapshot: Snapshot, plan: Plan) -> Iterator[str]:
             nodes_with[caveat].append(name)
     for caveat, names in sorted(nodes_with.items()):
         yield f"On {listed(sorted(names))}: {caveat}"
+
+
+def _groups_on_draining_nodes(snapshot: Snapshot, plan: Plan) -> set[str]:
+    stopped = {stop.id for stop in plan.stopped}
+    return {
+        allocation.owner.group
+        for allocation in staying(snapshot.allocations_of(JobKey(plan.namespace, plan.job)))
+        if allocation.id not in stopped
+        and snapshot.nodes[allocation.node].status is NodeStatus.DRAINING
+    }

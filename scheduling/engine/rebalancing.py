@@ -10,6 +10,7 @@ from cluster.value import Value
 from scheduling.engine.columns import Floats, Mask
 from scheduling.engine.draft import Draft, identify
 from scheduling.engine.eligibility import Check, in_service
+from scheduling.engine.findings import Finding
 from scheduling.engine.grouping import GroupPlanner
 from scheduling.engine.keys import NO_ROOM
 from scheduling.engine.placer import Placer, Vacancy
@@ -85,7 +86,7 @@ class _Mover:
 
     def even_out(self) -> None:
         """Move from the most booked node to the least, while that narrows the gap between them."""
-        exhausted = ~self._among
+        exhausted, has_cards = ~self._among, np.diff(self._fleet.card_start) > 0
         while len(self.moves) < self._most and self._tries_left > 0 and not exhausted.all():
             load = _load(self.outcome.snapshot)
             source = int(np.where(exhausted, -1, load).argmax())
@@ -95,7 +96,9 @@ class _Mover:
                 return
             for allocation in largest_first:
                 weight = self._weight(allocation)
-                gains = load[source] - (load + weight) > _LEAST_GAIN
+                gains = _evens_out(load, weight, source, self._among)
+                if not has_cards[source]:
+                    gains &= ~has_cards  # It would take the CPU and memory that their cards need.
                 if self._move(allocation, gains, load + weight):
                     break
             else:
@@ -155,7 +158,7 @@ class _Mover:
             return None  # A gang moves only whole, and a rollout is left to finish.
         self._tries_left -= 1
         trial.stop([allocation], StopCause.MOVED)
-        allowed = Check(targets, "it is no target of this rebalance", lambda node: node.spec.name)
+        allowed = Check(targets, "it is no target of this rebalance", lambda _node: Finding())
         return GroupPlanner(trial.snapshot, job, group, NEW).placer(
             trial, allocation.index, allowed
         )
@@ -172,6 +175,19 @@ class _Mover:
 def _load(snapshot: Snapshot) -> Floats:
     used = snapshot.used
     return share_of_node(snapshot.fleet, used[CPU], used[MEMORY] + used[BURST])
+
+
+def _evens_out(load: Floats, weight: Floats, source: int, among: Mask) -> Mask:
+    """(nodes,) where a move leaves both nodes inside their old gap, and lowers the variance.
+
+    Nodes differ in size, so what is a sliver of the target may be all that the source has.
+    """
+    deviation, off = load - load[among].mean(), weight[source]
+    squares = weight * (2 * deviation + weight) - off * (2 * deviation[source] - off)
+    lowers_variance = squares < (weight - off) ** 2 / among.sum()
+    narrows = load[source] - load - np.maximum(weight, off) > _LEAST_GAIN
+    evens: Mask = narrows & lowers_variance
+    return evens
 
 
 def _evenness(snapshot: Snapshot, among: Mask) -> dict[tuple[str, str], float]:

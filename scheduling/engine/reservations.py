@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from scheduling.engine.eligibility import Check
+from scheduling.engine.findings import Finding
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Reservation
 from scheduling.jobspec.spec import JobSpec
@@ -20,7 +21,7 @@ def reserved_nodes(snapshot: Snapshot, job: JobSpec) -> Check | None:
     return Check(
         passed,
         "room is kept for a job that has waited longer",
-        lambda node: f"{node.spec.name} for {kept[node.spec.name]}",
+        lambda node: Finding(after=f"for {kept[node.spec.name]}"),
     )
 
 

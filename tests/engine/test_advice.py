@@ -67,3 +67,20 @@ def test_freeing_whole_gpu_nodes():
     assert (proposal.figures[0].before, proposal.figures[0].after) == (0, 2)
     carry_out(bench, jobs, proposal)
     assert len(bench.plan(job("large", count=2, asks=card(count=4))).placed) == 2
+
+
+def test_evening_out_does_not_empty_a_small_node_into_a_large_one():
+    bench = Bench(
+        node("small", cores=2, memory="4 GiB"), node("large", cores=200, memory="400 GiB")
+    )
+    jobs = running(bench, job("only", cpu=2500, memory=2048))
+    bench.run(job("batch", type="batch", cpu=200_000, memory=160 * 1024))
+    assert bench.counts(*jobs.values()) == {"small": 1}
+    assert engine.rebalance(bench.snapshot, jobs.get, Goal.EVEN).moves == ()
+
+
+def test_evening_out_keeps_plain_work_off_gpu_nodes():
+    bench = Bench(node("gpu", gpus("a")), node("n", count=2))
+    jobs = running(bench, *(job(f"j{i}", cpu=2000, memory=3277) for i in range(6)))
+    proposal = engine.rebalance(bench.snapshot, jobs.get, Goal.EVEN)
+    assert [(it.node, it.to) for it in proposal.moves] == [("n-0", "n-1")] * 3

@@ -169,3 +169,25 @@ def test_matching_agrees_with_brute_force():
         assert chosen is None or is_valid(requests, loads, chosen)
         outcomes.append(possible)
     assert 300 < sum(outcomes) < 1200
+
+
+def test_nodes_that_are_alike_share_one_phrase():
+    bench = Bench(*(node(name, gpus(name, model="A")) for name in "ab"), node("plain", count=3))
+    assert why(bench.plan(job(asks=card(count=2)))) == (
+        'device "nvidia/gpu": 2 wanted, 1 matching on a, b; 2 wanted, 0 matching on plain-0; '
+        "this rules out 2 more nodes"
+    )
+    assert "a, b, plain-0 are in dc1" in why(bench.plan(job(top='datacenters = ["dc9"]')))
+
+
+def test_the_holder_of_many_cards_is_named_once():
+    bench = Bench(node("n", gpus("a", "b", "c", "d")))
+    bench.run(job("big", asks=card(count=4)))
+    assert why(bench.plan(job(asks=card()))).endswith("on n; 4 cards are held by big/main[0]")
+
+
+def test_part_of_a_model_name_is_answered_with_the_whole():
+    bench = Bench(node("n", gpus("a", model="NVIDIA H100 80GB") + gpus("b", model="NVIDIA L4")))
+    hint = '(did you mean "nvidia/gpu/NVIDIA H100 80GB"?)'
+    assert hint in why(bench.plan(job(asks=card("nvidia/gpu/h100"))))
+    assert "did you mean" not in why(bench.plan(job(asks=card("nvidia/gpu/T4"))))

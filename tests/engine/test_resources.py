@@ -172,7 +172,7 @@ def test_each_node_has_its_own_reason():
     bench.run(job("web", memory=2048, group=wish))
     spec = job(memory=2048, group=wish)
     assert {r.examples: r.message for r in bench.plan(spec).unplaced[0].reasons} == {
-        ("n1", "n2"): 'constraint ${meta.rack} = r1: n1 has "r2", n2 has "r2"',
+        ("n1", "n2"): 'constraint ${meta.rack} = r1: n1, n2 have "r2"',
         ("n3",): "memory: needs 2 GiB, but there is only 1 GiB in all on n3",
         ("n4",): "port 8080 is held by web/main[0] on n4",
     }

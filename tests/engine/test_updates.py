@@ -175,3 +175,11 @@ def test_a_canary_never_holds_up_a_drain(drained, halted):
     bench.run(new, halted=halted)
     expected = {"n-1"} if drained == "n-0" else {"n-0"} if halted else {"n-0", "n-2"}
     assert set(bench.counts(new)) == expected
+
+
+def test_work_that_cannot_leave_a_draining_node_is_warned_of_the_deadline():
+    bench = Bench(node("n"))
+    bench.run(job())
+    bench.set_status("n", NodeStatus.DRAINING)
+    (notice,) = bench.plan(job()).notices
+    assert "at its deadline is stopped" in notice
