@@ -53,7 +53,7 @@ class Packing:
 
     def matters(self, fits: Mask, rows: slice) -> bool:
         """Whether the choice is among GPU nodes, given which nodes have room."""
-        return bool(self._gpus[rows][fits].all())
+        return not (fits & (self._gpus[rows] == 0)).any()
 
     def adjusted(self, terms: dict[str, Any], rows: slice, extra: Ints) -> dict[str, Any]:
         """Put the GPU terms beside `terms`, leaving its plain fit only to break ties."""
