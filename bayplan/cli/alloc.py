@@ -66,6 +66,9 @@ def _write(text: str) -> None:
 def _find(target: str, namespace: str) -> int:
     """A job's exact name wins, since "db" or "cafe" could also be the start of an id."""
     found = server.get("allocations", job=target, namespace=namespace, limit=1)
+    if not found["items"]:
+        for launch in server.get("jobs", parent=target, namespace=namespace, limit=1)["items"]:
+            return _find(launch["id"], namespace)
     if not found["items"] and re.fullmatch(r"[0-9a-f-]+", target):
         found = server.get("allocations", prefix=target, limit=1)
         if found["total"] > 1:

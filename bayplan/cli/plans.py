@@ -95,7 +95,7 @@ def show_unplaced(unplaced: Sequence[Unplaced]) -> None:
         what = f"  {counted(group.count, 'instance')} of {group.group}: "
         say(what, status(group.verdict), Toned(f" ({_VERDICTS[group.verdict]})", "faint"))
         if group.kept:
-            say(f"    The old version keeps running ({counted(group.kept, 'instance')}).")
+            say(f"    Meanwhile {group.kept:,} will run on unchanged.")
         for reason in group.reasons:
             paragraph(f"{reason.message}{_nodes_of(reason)}", "    · ")
 

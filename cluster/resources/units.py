@@ -61,6 +61,8 @@ class Amount(Value, frozen=True):
 def parse_amount(text: str) -> Amount:
     """Read a number with an optional unit. Raises ValueError with a message for the user."""
     match = _AMOUNT.fullmatch(" ".join(text.split()))
+    if not text.strip():
+        raise ValueError('an amount is needed, such as 4 or "16 GiB"')
     if not match:
         raise ValueError(f'"{text}" is not a number with an optional unit, such as "16 GiB"')
     number, unit = match.groups()

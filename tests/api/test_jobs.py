@@ -217,3 +217,14 @@ def test_the_editor_gets_the_syntax_and_starters_that_plan(api):
     assert len(starters) > 2
     for starter in starters:
         assert api.post("draft", source=starter["source"])["problems"] == [], starter["name"]
+
+
+def test_a_canary_is_called_one_only_until_it_is_promoted(api):
+    def canaries_after(value):
+        api.run(count=2, group="update { canary = 1 }", task=f'env {{ V = "{value}" }}')
+        obey()
+        return [each["version"] for each in api.live() if each["canary"]]
+
+    assert (canaries_after("a"), canaries_after("b")) == ([], [1])
+    api.post("jobs/web/-/promote")
+    assert (canaries_after("b"), canaries_after("c")) == ([], [2])

@@ -1,6 +1,7 @@
 """The list, the queue, a job's life and an allocation's page."""
 
 import re
+from urllib.parse import quote
 
 from playwright.sync_api import expect
 
@@ -185,3 +186,13 @@ def test_a_real_task_s_log_is_one_click_away_and_live(visit, tmp_path):
         page.get_by_role("tab", name="Overview").click()
         expect(page.get_by_role("region", name="Tasks")).to_contain_text("exit code 0")
         page.close()
+
+
+def test_a_share_is_not_shown_as_a_card_and_several_cards_are_counted(visit, pool):
+    model = f"nvidia/gpu/{pool.name}"
+    pool.add_nodes(body=f'device "{model}" {{\nids = ["a", "b", "c"]\nmemory = "24 GiB"\n}}')
+    pool.run('device "gpu" { count = 2 }')
+    page = visit("/jobs/" + pool.run('device "gpu" { memory = "6 GiB" }'))
+    expect(page.get_by_role("table", name="Allocations")).to_contain_text("0.25 GPUs")
+    page = visit(f"/resources/{quote(model, safe='')}")
+    expect(page.get_by_role("table", name="Who holds it")).to_contain_text("2 cards: a, b")

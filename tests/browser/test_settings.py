@@ -66,3 +66,12 @@ def test_a_viewer_is_offered_nothing_that_would_be_refused(visit):
     expect(page.get_by_role("link", name="a100-r2-0")).to_be_visible()
     expect(page.get_by_role("checkbox")).to_have_count(0)
     expect(page.get_by_role("button", name="Import nodes")).to_be_hidden()
+
+
+def test_an_audit_entry_leads_to_its_node_or_job(visit, pool):
+    [node] = pool.add_nodes()
+    for kind, name in (("node", node), ("job", pool.run())):
+        page = visit(f"/settings/audit?target={kind}/{name}")
+        page.locator("summary").first.click()
+        page.get_by_role("link", name=f"Open the {kind}").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text(name)

@@ -175,6 +175,7 @@ def test_forty_dispatches_land_ten_on_each_node():
         f"worker-{n}": 10 for n in range(4)
     }
     assert runs[-1]["job"] in shown("job", "status", "transcode")
+    assert runs[-1]["job"] in shown("alloc", "status", "transcode")
     assert "size" in bayplan("job", "dispatch", "transcode", "-", stdin=b"clip").err
 
 

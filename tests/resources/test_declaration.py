@@ -62,3 +62,8 @@ def test_refusals(declaration, words):
     with pytest.raises(InvalidInput, match=words) as refusal:
         declared("x", declaration, previous=set_of(["hunter2"], secret=True))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_blank_amount_is_asked_for():
+    with pytest.raises(ValueError, match="an amount is needed"):
+        parse_amount(" ")

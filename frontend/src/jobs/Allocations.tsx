@@ -2,10 +2,11 @@ import { Group, SegmentedControl } from "@mantine/core";
 import { useState } from "react";
 import { api, type Schemas } from "../api/client";
 import { AllocationLink, LogsLink, NodeLink } from "../app/links";
+import type { Cluster } from "../live/cluster";
 import { useCluster } from "../live/live";
-import { showAsks, type Units } from "../live/resources";
+import { showAsks } from "../live/resources";
 import { type Column, DataTable } from "../ui/DataTable";
-import { count, number } from "../ui/format";
+import { number } from "../ui/format";
 import { Panel } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
@@ -15,13 +16,15 @@ import { PAGED, usePage } from "./usePage";
 
 type Allocation = Schemas["AllocationSummary"];
 
-function detailOf(allocation: Allocation, units: Units): string {
-  const { cards, message, stop_reason, phase } = allocation;
-  const asks = [cards.length > 0 && count(cards.length, "card"), showAsks(allocation, units)];
-  return (phase !== "wanted" && (stop_reason || message)) || asks.filter(Boolean).join(" · ");
+function detailOf(allocation: Allocation, cluster: Cluster | undefined): string {
+  const { id, node, message, stop_reason, phase } = allocation;
+  // Only the live cluster knows what part of a card a share is.
+  const live = cluster?.byName.get(node)?.allocations.find((each) => each.id === id);
+  const asks = showAsks(live ?? allocation, cluster?.units ?? {});
+  return (phase !== "wanted" && (stop_reason || message)) || asks;
 }
 
-function columnsFor(units: Units): Column<Allocation>[] {
+function columnsFor(cluster: Cluster | undefined): Column<Allocation>[] {
   return [
     {
       title: "Instance",
@@ -39,7 +42,7 @@ function columnsFor(units: Units): Column<Allocation>[] {
     {
       title: "Details",
       minor: true,
-      cell: (each) => <span title={detailOf(each, units)}>{detailOf(each, units)}</span>,
+      cell: (each) => <span title={detailOf(each, cluster)}>{detailOf(each, cluster)}</span>,
     },
     { title: "Version", minor: true, width: 76, cell: ({ version }) => version },
     {
@@ -65,7 +68,7 @@ export function Allocations({ job }: { job: Job }) {
     { params: { query: { ...filter, ...page.query } } },
     PAGED,
   );
-  const units = useCluster()?.units ?? {};
+  const cluster = useCluster();
   const total = query.data?.total;
   const actions = (
     <>
@@ -85,7 +88,7 @@ export function Allocations({ job }: { job: Job }) {
           <DataTable
             label="Allocations"
             rows={items}
-            columns={columnsFor(units)}
+            columns={columnsFor(cluster)}
             rowKey={(each) => each.id}
             empty={<Empty title="Nothing of it is on a node" />}
           />

@@ -3,7 +3,7 @@ import { ArrowRightLeft, Clock, Equal, Minus, Pencil, Plus, TriangleAlert } from
 import type { ReactNode } from "react";
 import type { Schemas } from "../api/client";
 import { Callout } from "../ui/Callout";
-import { count, number } from "../ui/format";
+import { briefIds, count, number } from "../ui/format";
 import { Hint } from "../ui/Page";
 import { Tag } from "../ui/Tag";
 import { FieldDiff } from "./FieldDiff";
@@ -32,7 +32,7 @@ export function PlanView({ plan, diff = [], forecast, withoutCounts, onSelectNod
       {plan.unplaced.map((unplaced) => (
         <UnplacedView key={unplaced.group} unplaced={unplaced} onSelectNode={onSelectNode} />
       ))}
-      {plan.notices.length > 0 && <Callout lines={plan.notices} />}
+      {plan.notices.length > 0 && <Callout lines={plan.notices.map(briefIds)} />}
       {diff.length > 0 && (
         <Part
           title="Changes"

@@ -9,7 +9,7 @@ import { GPU, nameOf } from "../live/model";
 import { term } from "../map/search";
 import { type Column, DataTable } from "../ui/DataTable";
 import { Figure, Figures } from "../ui/Figure";
-import { count, number } from "../ui/format";
+import { briefIds, count, number } from "../ui/format";
 import { Meter } from "../ui/Meter";
 import { Hint, Page, Panel } from "../ui/Page";
 import { Pager } from "../ui/Pager";
@@ -26,7 +26,7 @@ const HOLDERS: Column<Schemas["Holder"]>[] = [
   {
     title: "Holds",
     sortBy: ({ what }) => what,
-    cell: ({ what }) => <code title={what}>{what}</code>,
+    cell: ({ what }) => <code title={what}>{briefIds(what)}</code>,
   },
   {
     title: "Allocation",

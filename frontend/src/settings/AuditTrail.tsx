@@ -3,7 +3,9 @@ import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { ScrollText } from "lucide-react";
 import { useMemo } from "react";
+import { Link } from "react-router";
 import { http, type Schemas } from "../api/client";
+import { JobLink, nodePath } from "../app/links";
 import { Changes } from "../ui/Changes";
 import { differences } from "../ui/differences";
 import { InlineField } from "../ui/Field";
@@ -91,7 +93,23 @@ function Entry({ record }: { record: Schemas["AuditRecord"] }) {
           {new Date(at).toLocaleString()}, as {role}
         </Hint>
         <Changes changes={changes} />
+        <TargetLink target={target} />
       </div>
     </details>
+  );
+}
+
+/** A target is "node/NAME", "job/ID" or "job/ID@NAMESPACE". The others have no page. */
+function TargetLink({ target }: { target: string }) {
+  const [, node] = /^node\/(.+)$/.exec(target) ?? [];
+  if (node) return <Link to={nodePath(node)}>Open the node</Link>;
+
+  const [, job, namespace = "default"] = /^job\/(.+?)(?:@([\w-]+))?$/.exec(target) ?? [];
+  return (
+    job && (
+      <JobLink job={job} namespace={namespace}>
+        Open the job
+      </JobLink>
+    )
   );
 }

@@ -24,10 +24,7 @@ type Proposal = Schemas["RebalanceReply"];
 type Move = Proposal["moves"][number];
 
 const GOALS = {
-  even: [
-    "Even out the load",
-    "Moves work from the fullest nodes to the emptiest, where nodes spread.",
-  ],
+  even: ["Even out the load", "Moves services from the fullest nodes to the emptiest."],
   free_gpu_nodes: [
     "Free whole GPU nodes",
     "Packs GPU work closer, so that large jobs find empty nodes.",

@@ -22,7 +22,7 @@ from scheduling.models import Allocation, TaskDetail
 def summarised() -> QuerySet[Allocation]:
     """Allocations with the little that a summary needs of their jobs and versions."""
     own = [field.name for field in Allocation._meta.concrete_fields]
-    related = ["job__namespace", "job__name", "version__number"]
+    related = ["job__namespace", "job__name", "job__current", "job__rollout", "version__number"]
     return Allocation.objects.select_related("job", "version").only(*own, *related)
 
 
@@ -58,6 +58,14 @@ def _in_outline(task: TaskStatus) -> TaskStatus:
     return replace(task, events=tuple(events))
 
 
+def _is_on_trial(allocation: Allocation) -> bool:
+    """A canary that has been promoted is an instance like any other."""
+    job = allocation.job
+    if not (allocation.canary and job and job.rollout):
+        return False
+    return allocation.version_id == job.current_id and not job.rollout.promoted
+
+
 def summary(allocation: Allocation) -> AllocationSummary:
     job = job_of(allocation)
     return AllocationSummary(
@@ -73,7 +81,7 @@ def summary(allocation: Allocation) -> AllocationSummary:
         phase=cast(AllocationPhase, allocation.phase),
         status=cast(AllocationState, allocation.status),
         healthy=allocation.healthy,
-        canary=allocation.canary,
+        canary=_is_on_trial(allocation),
         message=allocation.message,
         stop_reason=allocation.stop_reason,
         amounts=amounts.booked(allocation.booking),

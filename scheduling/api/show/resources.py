@@ -174,7 +174,6 @@ def _holder(snapshot: Snapshot, name: str, allocation: Allocation) -> Holder:
         what = [amounts.card_in_words(card) for card in booking.cards if card.id in ids]
     else:
         what = [each.what for each in held if each.resource == name]
-    job, group = allocation.owner.job, allocation.owner.group
-    return Holder(
-        allocation.id, job.namespace, job.id, group, allocation.index, spec.name, ", ".join(what)
-    )
+    tally = f"{len(what)} cards: " if ids and len(what) > 1 else ""
+    job, group, words = allocation.owner.job, allocation.owner.group, tally + ", ".join(what)
+    return Holder(allocation.id, job.namespace, job.id, group, allocation.index, spec.name, words)
