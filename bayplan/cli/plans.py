@@ -1,5 +1,6 @@
 """A plan as text: what changes, where each instance goes, and why the rest cannot."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -23,7 +24,7 @@ from cluster.resources.booking import HeldCard
 from cluster.resources.kinds import CORES
 from cluster.resources.spans import show_spans
 from cluster.resources.units import show_mib
-from cluster.words import counted
+from cluster.words import MAX_LISTED, counted
 from scheduling.engine.result import (
     Existing,
     Placement,
@@ -101,8 +102,8 @@ def show_unplaced(unplaced: Sequence[Unplaced]) -> None:
 
 
 def _nodes_of(reason: Reason) -> str:
-    if not reason.examples or (reason.nodes == 1 and f" on {reason.examples[0]}" in reason.message):
-        return ""
+    if set(reason.examples[:MAX_LISTED]) <= set(re.split(r"[\s,;]+", reason.message)):
+        return ""  # The message names them.
     more = ", …" if reason.nodes > len(reason.examples) else ""
     return f" ({counted(reason.nodes, 'node')}: {', '.join(reason.examples)}{more})"
 

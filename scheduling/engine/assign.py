@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cluster.resources.booking import Booking, HeldCard, HeldItems
 from cluster.resources.intervals import Intervals
-from cluster.resources.kinds import PORTS, WHOLE_CARD, Device, Items, Quantity
+from cluster.resources.kinds import DISK, MEMORY, PORTS, WHOLE_CARD, Device, Items, Quantity
 from cluster.resources.units import show_mib, show_thousandths
 from cluster.words import listed
 from scheduling.engine.asks import ItemAsk, Wants
@@ -16,6 +16,7 @@ from scheduling.engine.result import DEVICES
 from scheduling.engine.stock import Stock, amount_of, holds_any
 from scheduling.jobspec.spec import DeviceAsk
 
+_ROUNDED_FROM_MIB = 10 * 1024
 _NO_QUANTITY = Quantity(0)
 _NO_ITEMS = Items(Intervals())
 
@@ -49,6 +50,8 @@ def _check_amount(name: str, amount: int, stock: Stock, shortages: list[Shortage
     if amount > quantity.usable:
         detail = f"but there is only {total} in all {stock.where}"
     else:
+        if name in (MEMORY, DISK) and free > _ROUNDED_FROM_MIB and free % 1024:
+            left = f"{free * 10 // 1024 / 10} GiB"  # Down, so that it never looks enough.
         holders = stock.held_by(lambda booking: amount_of(booking, name))
         detail = f"{left} free of {total} {stock.where}, held by {holders}"
     shortages.append(Shortage(name, f"{name}: needs {asked}, {detail}"))

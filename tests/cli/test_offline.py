@@ -129,3 +129,10 @@ def test_a_server_that_is_not_there_is_named(monkeypatch):
     outcome = bayplan("job", "status")
     assert outcome.status == 1
     assert f"no answer from {address}" in outcome.err
+
+
+def test_a_reason_names_its_nodes_once(job):
+    job.write_text(JOB.replace('job "web" {', 'job "web" {\ndatacenters = ["dc9"]'))
+    text = " ".join(simulate("11-dispatch", jobs=[job]).out.split())
+    assert "worker-0, worker-1, worker-2 are in dc1; this rules out 1 more node" in text
+    assert text.count("worker-0") == 1

@@ -205,3 +205,9 @@ def test_secret_items_never_go_to_an_executor_that_cannot_keep_them(shared, own)
         why(bench.plan(job(asks="token = 1"))) == 'the secret items of "token": not possible on n'
     )
     assert bench.plan(job(asks="ip = 1")).placed
+
+
+def test_much_free_memory_is_told_in_gib():
+    bench = Bench(node("n", memory="1 TiB"))
+    bench.run(job("first", memory=512 * 1024 + 1))
+    assert "needs 512 GiB, 511.9 GiB free of 1 TiB" in why(bench.plan(job(memory=512 * 1024)))
