@@ -1,6 +1,6 @@
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vitest/config";
 import { compression } from "vite-plugin-compression2";
+import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   base: "/static/frontend/",
