@@ -38,7 +38,7 @@ from scheduling.actions.losses import (
     release_lost,
     remove_nodes,
 )
-from scheduling.actions.moves import move_allocations, plan_moves, propose_moves
+from scheduling.actions.moves import move_allocations, propose_moves
 from scheduling.actions.nodes import (
     Imported,
     Joining,
@@ -94,7 +94,6 @@ __all__ = [
     "plan_child",
     "plan_drain",
     "plan_job",
-    "plan_moves",
     "plan_node_edits",
     "plan_promotion",
     "plan_removal",

@@ -17,7 +17,10 @@ from scheduling.jobspec.spec import JobKey, JobSpec
 from scheduling.models import Evaluation, Job
 
 
-def propose_moves(goal: Goal, *, pool: str = "", max_moves: int = 10) -> Proposal:
+def propose_moves(
+    goal: Goal, *, pool: str = "", max_moves: int = 10
+) -> tuple[Proposal, list[Plan]]:
+    """Both come from one snapshot, or a commit between them could outdate a move."""
     change = draft()
     pools = {node.spec.pool for node in change.snapshot.nodes.values()}
     if pool and pool not in pools:
@@ -27,13 +30,9 @@ def propose_moves(goal: Goal, *, pool: str = "", max_moves: int = 10) -> Proposa
         job = change.jobs_named([key]).get(key)
         return None if job is None or job.stopped else job.current.spec
 
-    return rebalance(change.snapshot, job_of, goal, pool=pool, max_moves=max_moves)
-
-
-def plan_moves(moves: Mapping[int, str]) -> list[Plan]:
-    change = draft()
-    jobs = _assign(change, SYSTEM, moves)
-    return rehearse(change.snapshot, [prepare(change, job) for job in jobs])
+    proposal = rebalance(change.snapshot, job_of, goal, pool=pool, max_moves=max_moves)
+    jobs = _assign(change, SYSTEM, {move.id: move.to for move in proposal.moves})
+    return proposal, rehearse(change.snapshot, [prepare(change, job) for job in jobs])
 
 
 def move_allocations(actor: Actor, moves: Mapping[int, str]) -> list[Submitted]:

@@ -9,6 +9,7 @@ from cluster.resources.booking import Booking
 from cluster.resources.declaration import Declaration, ResourceType
 from scheduling import actions
 from scheduling.actions import NodeEdit, warm
+from scheduling.engine.rebalancing import Goal
 from tests.server.site import ADMIN, job, node
 
 SPREAD = 'spread { attribute = "${node.unique.id}" }'
@@ -252,8 +253,9 @@ def test_rebalance_moves_keep_to_the_migrate_limit(site):
     site.join(node("full"))
     site.run(job("web", count=4))
     site.join(node("empty"))
-    moves = {allocation.id: "empty" for allocation in site.allocations()[:2]}
-    assert [p.node for p in actions.plan_moves(moves)[0].placed] == ["empty", "empty"]
+    proposal, [plan] = actions.propose_moves(Goal.EVEN)
+    moves = {move.id: move.to for move in proposal.moves}
+    assert [p.node for p in plan.placed] == ["empty", "empty"]
     actions.move_allocations(ADMIN, moves)
     assert site.spread("web") == {"full": 3, "empty": 1}
     site.settle()

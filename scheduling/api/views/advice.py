@@ -22,8 +22,7 @@ class RebalanceView(ActionView):
     @endpoint(also=CONFLICTS)
     def post(self, request: Request, body: RebalanceRequest) -> RebalanceReply:
         """Propose moves, with the figures before and after. Nothing changes."""
-        found = actions.propose_moves(body.goal, pool=body.pool, max_moves=body.max_moves)
-        plans = actions.plan_moves({move.id: move.to for move in found.moves})
+        found, plans = actions.propose_moves(body.goal, pool=body.pool, max_moves=body.max_moves)
         return RebalanceReply(found.moves, found.figures, plans)
 
 
