@@ -72,7 +72,8 @@ class Node(models.Model):
         indexes = [
             models.Index(
                 name="node_due", fields=["due_at"], condition=models.Q(due_at__isnull=False)
-            )
+            ),
+            models.Index(name="node_flagged", fields=["name"], condition=~models.Q(shortfalls=())),
         ]
 
     def __str__(self) -> str:

@@ -96,7 +96,12 @@ class Migration(migrations.Migration):
                         condition=models.Q(("due_at__isnull", False)),
                         fields=["due_at"],
                         name="node_due",
-                    )
+                    ),
+                    models.Index(
+                        condition=models.Q(("shortfalls", ()), _negated=True),
+                        fields=["name"],
+                        name="node_flagged",
+                    ),
                 ],
             },
         ),

@@ -84,6 +84,8 @@ class Packing:
 
     def card_costs(self, ask: DeviceAsk, rows: slice) -> Floats:
         """For each card on these nodes, how bad it is to use it."""
+        if is_whole(ask):
+            return self._empty_card_worth[self._fleet.cards_of(rows)]
         gap, model, _ = self._card_terms(ask, self._gaps(rows), rows)
         costs: Floats = gap + model + self._room.free_of_cards(rows) * 1e-6
         return costs
@@ -120,6 +122,12 @@ class Packing:
         counts = np.bincount(self._cluster.gaps, minlength=STEPS + 1)
         counts[STEPS] = 0
         return counts
+
+    @cached_property
+    def _empty_card_worth(self) -> Floats:
+        """(cards,) the `model` term of taking each whole."""
+        empty = STEPS * self._outlook.is_gpu
+        return self._card_terms(DeviceAsk("gpu"), empty, self._fleet.everything)[1]
 
     @cached_property
     def _last_cards(self) -> float:

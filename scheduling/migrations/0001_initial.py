@@ -524,4 +524,12 @@ class Migration(migrations.Migration):
             model_name="allocation",
             index=models.Index(fields=["node"], name="allocation_node"),
         ),
+        migrations.AddIndex(
+            model_name="allocation",
+            index=models.Index(
+                condition=models.Q(("status", "blocked"), ("status", "pending"), _connector="OR"),
+                fields=["id"],
+                name="allocation_starting",
+            ),
+        ),
     ]

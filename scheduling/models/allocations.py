@@ -16,6 +16,9 @@ class TaskDetail(Value, frozen=True, omit_defaults=True):
     checks: tuple[CheckResult, ...] = ()
 
 
+STARTING = models.Q(status="blocked") | models.Q(status="pending")
+
+
 class Allocation(models.Model):
     """One instance of a group on one node. `phase` is our wish, and `status` is what happened."""
 
@@ -70,7 +73,10 @@ class Allocation(models.Model):
     revision = models.BigIntegerField(db_index=True)
 
     class Meta:
-        indexes = [models.Index(name="allocation_node", fields=["node"])]
+        indexes = [
+            models.Index(name="allocation_node", fields=["node"]),
+            models.Index(name="allocation_starting", fields=["id"], condition=STARTING),
+        ]
 
     def __str__(self) -> str:
         return self.public_id

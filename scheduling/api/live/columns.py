@@ -24,7 +24,7 @@ _STATES: dict[Phase, MapState] = {
 }
 
 
-def node_columns(nodes: Collection[Node], flagged: Collection[str] = ()) -> MapNodes:
+def node_columns(nodes: Collection[Node]) -> MapNodes:
     specs = [node.spec for node in nodes]
     return MapNodes(
         name=[spec.name for spec in specs],
@@ -35,7 +35,7 @@ def node_columns(nodes: Collection[Node], flagged: Collection[str] = ()) -> MapN
         meta=[spec.meta for spec in specs],
         capacity=[amounts.capacity(spec.resources) for spec in specs],
         cards=[tuple(map(_card, spec.devices)) for spec in specs],
-        flagged=[spec.name in flagged for spec in specs],
+        flagged=[False] * len(specs),
     )
 
 
@@ -51,8 +51,8 @@ def allocation_columns(
     }
     groups: list[MapGroup] = []
     positions: dict[tuple[object, ...], int] = {}
-    column = []
-    for allocation in allocations:
+
+    def position_of(allocation: Allocation) -> int:
         owner, booked = allocation.owner, amounts.booked(allocation.booking)
         key = (owner.job, owner.group, owner.foreign, *booked, *booked.values())
         position = positions.setdefault(key, len(groups))
@@ -61,11 +61,16 @@ def allocation_columns(
             groups.append(
                 MapGroup(job.namespace, job.id, owner.family.id, owner.group, booked, owner.foreign)
             )
-        column.append(position)
+        return position
+
+    # Instances that were placed together share one owner and one booking, so ask only once.
+    likenesses = [(id(a.owner), id(a.booking)) for a in allocations]
+    samples = dict(zip(likenesses, allocations, strict=True))
+    known = {likeness: position_of(sample) for likeness, sample in samples.items()}
     return groups, MapAllocations(
         id=[a.id for a in allocations],
         node=[a.node for a in allocations],
-        group=column,
+        group=[known[likeness] for likeness in likenesses],
         index=[a.index for a in allocations],
         state=["pending" if a.id in starting else _STATES[a.phase] for a in allocations],
         cards=[_shares(a, cards.get(a.node, {})) if a.booking.cards else () for a in allocations],

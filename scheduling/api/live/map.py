@@ -12,16 +12,18 @@ from operator import attrgetter
 
 import msgspec
 from django.db.models import QuerySet
+from msgspec.structs import replace
 
 from cluster.models import Node as NodeRow
 from scheduling import actions
 from scheduling.api.live.columns import allocation_columns, node_columns, units
 from scheduling.api.show.amounts import capacity
-from scheduling.api.values.live import ClusterMap, DeltaFrame, ReloadFrame
+from scheduling.api.values.live import ClusterMap, DeltaFrame, MapNodes, ReloadFrame
 from scheduling.engine.state import Allocation, Node
 from scheduling.jobspec.spec import JobKey
 from scheduling.models import Allocation as AllocationRow
 from scheduling.models import Job, Tombstone
+from scheduling.models.allocations import STARTING
 
 MAX_CHANGES = 10_000  # Allocations or jobs in one delta. Past that, the compressed map is smaller.
 
@@ -41,7 +43,7 @@ def packed_map() -> bytes:
         epoch, revision = _Packed.of
         if epoch != now.epoch or revision != now.revision:
             whole = whole_map()
-            _Packed.content = gzip.compress(msgspec.json.encode(whole), compresslevel=6, mtime=0)
+            _Packed.content = gzip.compress(msgspec.json.encode(whole), compresslevel=2, mtime=0)
             _Packed.of = now.epoch, whole.revision
         return _Packed.content
 
@@ -49,7 +51,10 @@ def packed_map() -> bytes:
 def whole_map() -> ClusterMap:
     view = actions.view()
     nodes, allocations = list(view.snapshot.nodes.values()), list(view.snapshot.allocations())
-    return _part(view, nodes, allocations, NodeRow.objects.all(), AllocationRow.objects.all())
+    # Nodes change far less often than their work does, so their part is kept with them.
+    drawn = view.snapshot.fleet.nodes.derived("map", lambda: node_columns(nodes))
+    rows = NodeRow.objects.all(), AllocationRow.objects.all()
+    return _part(view, nodes, drawn, allocations, *rows)
 
 
 def changes_since(since: int) -> DeltaFrame | ReloadFrame:
@@ -71,7 +76,7 @@ def changes_since(since: int) -> DeltaFrame | ReloadFrame:
     present = [known[name] for name in names if name in known]
     return DeltaFrame(
         since=since,
-        changed=_part(view, present, live.values(), nodes, allocations),
+        changed=_part(view, present, node_columns(present), live.values(), nodes, allocations),
         removed_nodes=sorted(name for name in names if name not in known),
         removed_allocations=[id for id in ids if id not in live],
         jobs=keys,
@@ -81,15 +86,13 @@ def changes_since(since: int) -> DeltaFrame | ReloadFrame:
 def _part(
     view: actions.View,
     nodes: Collection[Node],
+    drawn: MapNodes,
     allocations: Collection[Allocation],
     node_rows: QuerySet[NodeRow],
     allocation_rows: QuerySet[AllocationRow],
 ) -> ClusterMap:
-    flagged = node_rows.exclude(shortfalls=()).values_list("name", flat=True)
-    starting = allocation_rows.filter(
-        phase=AllocationRow.Phase.WANTED,
-        status__in=(AllocationRow.Status.BLOCKED, AllocationRow.Status.PENDING),
-    ).values_list("id", flat=True)
+    flagged = set(node_rows.exclude(shortfalls=()).values_list("name", flat=True) if nodes else ())
+    starting = allocation_rows.filter(STARTING, phase="wanted").values_list("id", flat=True)
     # By node, so that each node's name repeats near enough to itself to be compressed away.
     by_node = sorted(allocations, key=attrgetter("node"))
     groups, columns = allocation_columns(by_node, set(starting) if allocations else (), nodes)
@@ -97,7 +100,7 @@ def _part(
         revision=view.revision,
         resources=units(nodes, view.snapshot.resources),
         capacity=capacity(view.snapshot.resources),
-        nodes=node_columns(nodes, set(flagged) if nodes else ()),
+        nodes=replace(drawn, flagged=[name in flagged for name in drawn.name]),
         groups=groups,
         allocations=columns,
     )
