@@ -22,7 +22,7 @@ _SCORE_STEPS = (PREFERENCE - 1) / (2 * SCORE_LIMIT)
 def of_score(score: Floats) -> Ints:
     steps = score + SCORE_LIMIT
     steps *= _SCORE_STEPS
-    return np.clip(steps, 0.0, PREFERENCE - 1.0, out=steps).astype(np.int64)
+    return steps.clip(0.0, PREFERENCE - 1.0, out=steps).astype(np.int64)
 
 
 def requested(key: int) -> tuple[int, int]:

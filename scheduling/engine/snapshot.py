@@ -18,6 +18,7 @@ BURST = "#burst"  # A column of `Snapshot.used`.
 MIB, THOUSANDTHS = "mib", "thousandths"  # The columns of `Snapshot.card_load`.
 _ALL_MEMORY = 2**40  # What a whole card counts as, so that no share fits beside it.
 _ID_BUCKET_BITS = 8
+_FORKED = (Buckets, Tally)
 _COMMON = {CPU, MEMORY, DISK}
 
 
@@ -61,7 +62,7 @@ class Snapshot:
     def fork(self) -> "Snapshot":
         fork = Snapshot.__new__(Snapshot)
         vars(fork).update(
-            (name, part.fork() if isinstance(part, Buckets | Tally) else part)
+            (name, part.fork() if isinstance(part, _FORKED) else part)
             for name, part in vars(self).items()
         )
         return fork
