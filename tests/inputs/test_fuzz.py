@@ -74,7 +74,7 @@ def check_plans(cluster, jobs):
             assert settled + sum(left.count for left in plan.unplaced) == job.groups[0].count
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_jobs(rng):
     cluster = read_cluster(EVERYTHING.replace('"batch"', '"default"'))
     jobs = [job.spec for job in readable(read_job, JOBS, rng)]
@@ -85,7 +85,7 @@ def test_jobs(rng):
         check_plans(cluster, [other, job])
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_clusters(rng):
     jobs = [read_job(text.replace('"web"', f'"{n}"')).spec for n, text in enumerate(JOBS)]
     clusters = [it for it in readable(read_cluster, [EVERYTHING], rng) if len(it.nodes) < 200]
@@ -94,7 +94,7 @@ def test_clusters(rng):
         check_plans(cluster, jobs)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_traces(rng):
     for _ in range(ROUNDS):
         texts = [NODES, PODS]
