@@ -22,6 +22,7 @@ MAX_NAME = 250
 MAX_TASKS = 2000
 MAX_SYSTEM_GROUPS = 50
 MAX_CRONS = 100
+MAX_FALLBACKS = 15  # A node's rank has room for no more.
 MAX_INHERITED = 16 * 1024**2
 _INHERITED = ("Meta", "Constraints", "Affinities", "Spreads")
 _PORT_RANGE = re.compile(r"\s*(\d{1,5})\s*-\s*(\d{1,5})\s*", re.A)
@@ -157,6 +158,8 @@ def _check_group(group: Document, kind: JobType) -> Problems:
     if scaling and not scaling.get("Min", 0) <= count <= scaling["Max"]:
         bounds = f"{scaling.get('Min', 0)} to {scaling['Max']}"
         yield problem_at(scaling, "Max", f"count {count} is outside the scaling block's {bounds}")
+    if len(group.get("Fallbacks", ())) > MAX_FALLBACKS:
+        yield problem_at(group, "Fallbacks", f"a group has at most {MAX_FALLBACKS} fallback blocks")
     for leader in [task for task in tasks if "Leader" in task][1:]:
         yield problem_at(leader, "Leader", "only one task of a group can be its leader")
     yield from _repeats(tasks, "Name", "task")

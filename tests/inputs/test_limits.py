@@ -46,6 +46,7 @@ JOBS = {
     "logs": (hcl(task="logs { max_files = 1001 }"), "at most 1,000"),
     "system groups": (groups(51, "system"), "at most 50 groups"),
     "spreads": (hcl(repeated("spread", 11, 'attribute = "a"', label="")), "at most 10 spreads"),
+    "fallbacks": (hcl(group=repeated("fallback", 16, label="")), "at most 15 fallback blocks"),
     "patterns": (hcl(PATTERNS), "more than 100 regular expressions"),
     "one pattern": (hcl(rule("a", "regexp", "((a{99}){99}){99}")), "regular expression"),
     "instances times tasks": (hcl(group=MANY + TASKS), FULL),
