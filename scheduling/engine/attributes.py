@@ -1,7 +1,15 @@
 """What the `${…}` references in a constraint stand for."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from cluster.nodespec.spec import ANY, NodeSpec
 from cluster.resources.kinds import Device
+from scheduling.engine.columns import Interned, Mask, Table
+from scheduling.jobspec.spec import Constraint
+
+T = TypeVar("T")
+Read = Callable[[T, str], str | None]
 
 DEVICE_IDS = "${device.ids}"
 _NODE_FIELDS = {
@@ -15,6 +23,25 @@ _NODE_FIELDS = {
 
 def is_reference(text: str) -> bool:
     return text.startswith("${")
+
+
+def attribute_column(table: Table[T], read: Read[T], reference: str) -> Interned:
+    key = "attribute", reference  # A job chooses the text, so it must not name another column.
+    return table.interned(key, lambda record: read(record, reference))
+
+
+def rows_passing(
+    table: Table[T],
+    read: Read[T],
+    holds: Callable[[str | None, str, str | None], bool],
+    rule: Constraint,
+) -> Mask:
+    """The rule is tested once for each distinct value, or pair of values, that it compares."""
+    left, operator, right = rule.left, rule.operator, rule.right
+    if not is_reference(right):
+        return attribute_column(table, read, left).where(lambda it: holds(it, operator, right))
+    pairs = table.interned(("pair", left, right), lambda it: (read(it, left), read(it, right)))
+    return pairs.where(lambda pair: holds(pair[0], operator, pair[1]))
 
 
 def node_attribute(spec: NodeSpec, text: str) -> str | None:

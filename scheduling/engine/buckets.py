@@ -43,6 +43,7 @@ class Buckets:
                 if not bucket:
                     del merged[key]
             self._base, self._recent = merged, {}
-        fork = Buckets()
-        fork._base, fork._recent, self._own = self._base, self._recent.copy(), {}
+        fork = Buckets.__new__(Buckets)
+        fork._base, fork._recent = self._base, self._recent.copy()
+        fork._own, self._own = {}, {}
         return fork

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cluster.resources.kinds import WHOLE_CARD, Device
-from scheduling.engine.attributes import DEVICE_IDS, device_attribute, is_reference
+from cluster.resources.kinds import WHOLE_CARD
+from scheduling.engine.attributes import DEVICE_IDS, device_attribute, rows_passing
 from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.fleet import Fleet
 from scheduling.jobspec.operators import CONTAINS_ALL, holds_for_device, members
@@ -72,14 +72,4 @@ def _passing(fleet: Fleet, rule: Constraint) -> Mask:
         named = fleet.cards.interned("id", lambda card: card.id).where(ids.__contains__)
         complete: Mask = fleet.count_cards(named, fleet.everything) == len(ids)
         return named & complete[fleet.card_node]
-    references = tuple(side for side in (rule.left, rule.right) if is_reference(side))
-
-    def read(card: Device) -> tuple[str | None, ...]:
-        return tuple(device_attribute(card, reference) for reference in references)
-
-    def test(values: tuple[str | None, ...]) -> bool:
-        known = dict(zip(references, values, strict=True))
-        left, right = (known.get(side, side) for side in (rule.left, rule.right))
-        return holds_for_device(left, rule.operator, right)
-
-    return fleet.cards.interned(references, read).where(test)
+    return rows_passing(fleet.cards, device_attribute, holds_for_device, rule)

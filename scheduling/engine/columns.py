@@ -1,5 +1,7 @@
 """Columnar storage that is cheap to fork."""
 
+from __future__ import annotations  # Or those of each inner function are built at every call.
+
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Extra = Ints | int  # How many more instances are imagined on a node: 0, or each of (depth, 1).
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -61,7 +64,7 @@ class Table(Generic[T]):
         found: V = _cached(self._derived, key, build)
         return found
 
-    def rearranged(self, source: Ints, fresh: Sequence[T]) -> "Table[T]":
+    def rearranged(self, source: Ints, fresh: Sequence[T]) -> Table[T]:
         """Row i of the result is row `source[i]` of this table, or the next of `fresh`."""
         table: Table[T] = Table()
         table.records = gather(self.records, source, np.fromiter(fresh, object, len(fresh)))
@@ -81,22 +84,26 @@ class Tally:
     def __init__(self, size: int = 0) -> None:
         self._zeros = np.zeros(size, np.int64)
         self._columns: dict[str, Ints] = {}
-        self._own: dict[str, Ints] = {}
+        self._own: dict[str, memoryview] = {}
 
     def __getitem__(self, name: str) -> Ints:
         return self._columns.get(name, self._zeros)
 
     def add(self, name: str, row: int, amount: int) -> None:
-        if name not in self._own:
-            self._own[name] = self._columns[name] = self[name].copy()
-        self._own[name][row] += amount
+        column = self._own.get(name)
+        if column is None:
+            # One number is changed several times as fast through a memoryview as through NumPy.
+            self._columns[name] = self[name].copy()
+            column = self._own[name] = self._columns[name].data
+        column[row] += amount
 
-    def fork(self) -> "Tally":
-        fork = Tally()
-        fork._zeros, fork._columns, self._own = self._zeros, dict(self._columns), {}
+    def fork(self) -> Tally:
+        fork = Tally.__new__(Tally)
+        fork._zeros, fork._columns = self._zeros, self._columns.copy()
+        fork._own, self._own = {}, {}
         return fork
 
-    def rearranged(self, source: Ints) -> "Tally":
+    def rearranged(self, source: Ints) -> Tally:
         tally = Tally(len(source))
         tally._columns = {name: gather(column, source, 0) for name, column in self._columns.items()}
         return tally

@@ -1,7 +1,9 @@
 """Where a group may run, whether or not there is room for it now."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +12,16 @@ from cluster.features import Feature
 from cluster.nodespec.spec import ANY
 from cluster.resources.kinds import MEMORY, Choice, Device, Items
 from cluster.resources.units import show_mib
+from cluster.value import Value
 from cluster.words import listed
-from scheduling.engine.asks import DEFAULT_NETWORK, Ask, kind_of
+from scheduling.engine.asks import DEFAULT_NETWORK, Ask, CardAsk, kind_of
 from scheduling.engine.attributes import is_reference, node_attribute
 from scheduling.engine.cards import matching
 from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.findings import Finding
 from scheduling.engine.fleet import Fleet, capacity_of
 from scheduling.engine.state import Node, NodeStatus
-from scheduling.jobspec.operators import holds
-from scheduling.jobspec.spec import Constraint, DeviceAsk, Fallback, Group, JobSpec, Need, Volume
+from scheduling.jobspec.spec import Constraint, DeviceAsk, Fallback, Group, JobSpec, Need
 
 ALL_POOLS = "all"
 _ONLY_STARS = str.maketrans({"?": "[?]", "[": "[[]"})  # Nomad's patterns have no other wildcard.
@@ -34,34 +36,71 @@ class Check(NamedTuple):
     nearness: Ints | None = None  # (nodes,) higher is a nearer miss
 
 
+class _Terms(Value, frozen=True):
+    """All that the checks read of a group, so groups that agree on it can share their answer."""
+
+    datacenters: tuple[str, ...]
+    tiers: tuple[Fallback, ...]
+    constraints: tuple[Constraint, ...]  # In every tier.
+    drivers: tuple[str, ...]
+    needs: tuple[Need, ...]
+    volumes: tuple[tuple[str, bool], ...]  # (source, whether read-only will do)
+    networks: tuple[str, ...]
+    kinds: tuple[tuple[str, str], ...]
+    options: tuple[tuple[str, str], ...]
+    cards: tuple[CardAsk, ...]
+    memory_max_mib: int
+    maybe_secret: tuple[tuple[str, bool], ...]
+
+
 class Eligibility:
     """Tier 0 is the group as written, and each `fallback` block is a later tier."""
 
     def __init__(self, fleet: Fleet, job: JobSpec, group: Group, ask: Ask, index: int = 0) -> None:
+        volumes = group.volumes.values()
+        self._fleet = fleet
+        self._terms = _Terms(
+            job.datacenters,
+            (Fallback(job.node_pool, group.constraints), *group.fallbacks),
+            group.fixed_constraints,
+            tuple([task.driver for task in group.tasks]),
+            group.needs,
+            tuple([(v.source_for(index), v.read_only) for v in volumes if v.type == "host"]),
+            tuple([item.network for item in ask.on_node.items]),
+            tuple(ask.kinds.items()),
+            ask.options,
+            ask.on_node.cards,
+            ask.memory_max_mib,
+            ask.maybe_secret,
+        )
+        self.masks: list[Mask] = fleet.nodes.derived(self._terms, self._masks)
+        self.qualified = reduce(or_, self.masks)
+
+    def tiers(self) -> list[list[Check]]:
+        fleet, terms = self._fleet, self._terms
         common = [
-            *(_constraint(fleet, rule) for rule in group.fixed_constraints),
-            *(_driver(fleet, name) for name in dict.fromkeys(t.driver for t in group.tasks)),
-            *(_feature(fleet, need) for need in group.needs),
-            *(_volume(fleet, v, index) for v in group.volumes.values() if v.type == "host"),
-            *_offers(fleet, ask),
-            *(_secret(fleet, name, is_shared) for name, is_shared in ask.maybe_secret),
+            *(_constraint(fleet, rule) for rule in terms.constraints),
+            *(_driver(fleet, name) for name in dict.fromkeys(terms.drivers)),
+            *(_feature(fleet, need) for need in terms.needs),
+            *(_volume(fleet, *volume) for volume in terms.volumes),
+            *_offers(fleet, terms),
+            *(_secret(fleet, name, is_shared) for name, is_shared in terms.maybe_secret),
         ]
-        self.tiers = [
+        return [
             [
-                _datacenter(fleet, job.datacenters),
-                _pool(fleet, tier.node_pool or job.node_pool),
+                _datacenter(fleet, terms.datacenters),
+                _pool(fleet, tier.node_pool or terms.tiers[0].node_pool),
                 *(_constraint(fleet, rule) for rule in tier.constraints),
                 *common,
             ]
-            for tier in (Fallback("", group.constraints), *group.fallbacks)
+            for tier in terms.tiers
         ]
-        self.masks = [_all(checks) for checks in self.tiers]
-        self.qualified = self.masks[0]
-        for mask in self.masks[1:]:
-            self.qualified = self.qualified | mask
 
     def tier_of(self, row: int) -> int:
         return next(tier for tier, mask in enumerate(self.masks) if mask[row])
+
+    def _masks(self) -> list[Mask]:
+        return [reduce(and_, (check.passed for check in checks)) for checks in self.tiers()]
 
 
 def in_service(fleet: Fleet, statuses: tuple[NodeStatus, ...] = (NodeStatus.READY,)) -> Check:
@@ -70,27 +109,6 @@ def in_service(fleet: Fleet, statuses: tuple[NodeStatus, ...] = (NodeStatus.READ
         "the node takes no new work",
         lambda node: Finding(verb="is", after=node.status.replace("_", " ")),
     )
-
-
-def passing(fleet: Fleet, rule: Constraint) -> Mask:
-    references = tuple(side for side in (rule.left, rule.right) if is_reference(side))
-
-    def test(values: tuple[str | None, ...]) -> bool:
-        known = dict(zip(references, values, strict=True))
-        return holds(
-            known.get(rule.left, rule.left), rule.operator, known.get(rule.right, rule.right)
-        )
-
-    return fleet.where(
-        references, lambda node: tuple(node_attribute(node.spec, r) for r in references), rule, test
-    )
-
-
-def _all(checks: Sequence[Check]) -> Mask:
-    mask = checks[0].passed.copy()
-    for check in checks[1:]:
-        mask &= check.passed
-    return mask
 
 
 def _has(what: str | None) -> Finding:
@@ -127,7 +145,7 @@ def _pool(fleet: Fleet, pool: str) -> Check:
 def _constraint(fleet: Fleet, rule: Constraint) -> Check:
     reference = rule.left if is_reference(rule.left) else rule.right
     return Check(
-        passing(fleet, rule),
+        fleet.passing(rule),
         f"constraint {rule}",
         lambda node: _has(node_attribute(node.spec, reference)),
     )
@@ -149,31 +167,28 @@ def _feature(fleet: Fleet, need: Need) -> Check:
     )
 
 
-def _volume(fleet: Fleet, volume: Volume, index: int) -> Check:
-    source = volume.source_for(index)
-
+def _volume(fleet: Fleet, source: str, read_only: bool) -> Check:
     def read(node: Node) -> frozenset[tuple[str, bool]]:
         return frozenset((name, it.read_only) for name, it in node.spec.volumes.items())
 
     def test(offered: frozenset[tuple[str, bool]]) -> bool:
-        return (source, False) in offered or (source, volume.read_only) in offered
+        return (source, False) in offered or (source, read_only) in offered
 
     return Check(
-        fleet.where("volumes", read, (source, volume.read_only), test),
+        fleet.where("volumes", read, (source, read_only), test),
         f'needs host volume "{source}"',
         lambda node: Finding("read-only on") if source in node.spec.volumes else _lacks(node),
     )
 
 
-def _offers(fleet: Fleet, ask: Ask) -> Iterator[Check]:
+def _offers(fleet: Fleet, terms: _Terms) -> Iterator[Check]:
     """The node has the things asked for, though they may be in use."""
-    networks = {item.network for item in ask.on_node.items} - {DEFAULT_NETWORK}
-    yield from (_network(fleet, name) for name in sorted(networks))
-    yield from (_resource(fleet, name, kind) for name, kind in ask.kinds.items())
-    yield from (_option(fleet, name, option) for name, option in ask.options)
-    yield from (_cards(fleet, device) for _, device in ask.on_node.cards)
-    if ask.memory_max_mib > 0:
-        yield _memory_max(fleet, ask.memory_max_mib)
+    yield from (_network(fleet, name) for name in sorted({*terms.networks} - {DEFAULT_NETWORK}))
+    yield from (_resource(fleet, name, kind) for name, kind in terms.kinds)
+    yield from (_option(fleet, name, option) for name, option in terms.options)
+    yield from (_cards(fleet, device) for _, device in terms.cards)
+    if terms.memory_max_mib > 0:
+        yield _memory_max(fleet, terms.memory_max_mib)
 
 
 def _network(fleet: Fleet, name: str) -> Check:

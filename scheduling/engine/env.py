@@ -23,18 +23,17 @@ def task_env(
     reveal: bool = False,
 ) -> dict[str, dict[str, str]]:
     """By task name. Secret items are masked unless `reveal` is set, for the task itself."""
-    resources = {**spec.resources, **cluster_resources}
-    shared_ports = dict(_ports(spec, group.network, "", booking))
-    return {
-        task.name: {
-            **dict(_limits(spec, task, booking)),
-            **shared_ports,
-            **dict(_ports(spec, task.resources.network, task.name, booking)),
-            **dict(_custom(resources, task, booking, reveal)),
-            **dict(_cards(spec, task, booking)),
-        }
-        for task in group.tasks
-    }
+    envs = {}
+    for task in group.tasks:
+        env = envs[task.name] = dict(_limits(spec, task, booking))
+        if booking.items:
+            env.update(_ports(spec, group.network, "", booking))
+            env.update(_ports(spec, task.resources.network, task.name, booking))
+        if task.resources.custom:
+            env.update(_custom({**spec.resources, **cluster_resources}, task, booking, reveal))
+        if booking.cards:
+            env.update(_cards(spec, task, booking))
+    return envs
 
 
 def _limits(spec: NodeSpec, task: Task, booking: Booking) -> Iterator[tuple[str, str]]:

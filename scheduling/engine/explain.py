@@ -34,7 +34,7 @@ def causes(placer: Placer, among: Mask | None = None) -> list[Cause]:
         return [Cause(Reason(len(fleet), problem)) for problem in placer.ask.problems]
     left = np.ones(len(fleet), np.bool_) if among is None else among
     far: list[Cause] = []
-    for tier, checks in enumerate(placer.eligibility.tiers):
+    for tier, checks in enumerate(placer.eligibility.tiers()):
         excluded = left & ~placer.eligibility.qualified
         for check in checks:
             if (failed := excluded & ~check.passed).any():
@@ -57,7 +57,7 @@ def reasons_on(placer: Placer, row: int) -> list[str]:
     node, eligibility = placer.snapshot.fleet.nodes[row], placer.eligibility
     checks = [check for check, _ in _passing_checks(placer)]
     if not eligibility.qualified[row]:
-        checks = [check for tier in eligibility.tiers for check in tier] + checks
+        checks = [check for tier in eligibility.tiers() for check in tier] + checks
     failed = [check for check in checks if not check.passed[row]]
     found = [f"{check.rule}: {check.found(node).about(node.spec.name)}" for check in failed]
     if eligibility.qualified[row]:

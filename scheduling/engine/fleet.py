@@ -8,9 +8,11 @@ import numpy as np
 from cluster.nodespec.spec import NodeSpec
 from cluster.resources.kinds import Device, Items, Quantity
 from cluster.resources.units import MAX_THOUSANDTHS
-from scheduling.engine.attributes import node_attribute
+from scheduling.engine.attributes import attribute_column, node_attribute, rows_passing
 from scheduling.engine.columns import FRESH, Floats, Interned, Ints, Mask, Table, gather
 from scheduling.engine.state import Node
+from scheduling.jobspec.operators import holds
+from scheduling.jobspec.spec import Constraint
 
 _DEFAULT_CORE_MHZ = 2500
 
@@ -65,8 +67,12 @@ class Fleet:
         return Rearrangement(fleet, source, card_source)
 
     def attribute(self, reference: str) -> Interned:
-        key = "attribute", reference  # A job chooses the text, so it must not name another column.
-        return self.nodes.interned(key, lambda node: node_attribute(node.spec, reference))
+        return attribute_column(self.nodes, _attribute_of, reference)
+
+    def passing(self, rule: Constraint) -> Mask:
+        return self.nodes.derived(
+            rule, lambda: rows_passing(self.nodes, _attribute_of, holds, rule)
+        )
 
     def where(
         self,
@@ -97,7 +103,7 @@ class Fleet:
         return self.cards.derived("unit", lambda: 1 / np.maximum(self.card_memory(), 1))
 
     def cards_of(self, rows: slice) -> slice:
-        return slice(self.card_start[rows.start], self.card_start[rows.stop])
+        return slice(self.card_start.item(rows.start), self.card_start.item(rows.stop))
 
     def count_cards(self, chosen: Mask, rows: slice) -> Ints:
         """How many cards each node in `rows` has among `chosen`, a mask over their cards."""
@@ -107,6 +113,10 @@ class Fleet:
     @property
     def everything(self) -> slice:
         return slice(0, len(self))
+
+
+def _attribute_of(node: Node, reference: str) -> str | None:
+    return node_attribute(node.spec, reference)
 
 
 def capacity_of(spec: NodeSpec, name: str) -> int:

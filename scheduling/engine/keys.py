@@ -10,7 +10,6 @@ from scheduling.engine.columns import Floats, Ints
 
 NO_ROOM = 1 << 61  # Two of these can be added without overflow.
 FALLBACK = 1 << 56
-MAX_FALLBACK = 15
 INSTANCE = 1 << 46
 MAX_INSTANCES = 1023
 PREFERENCE = 1 << 24

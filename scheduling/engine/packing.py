@@ -11,7 +11,7 @@ import numpy as np
 
 from cluster.resources.kinds import CPU, MEMORY, WHOLE_CARD
 from scheduling.engine.cards import is_whole
-from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.columns import Extra, Floats, Ints, Mask
 from scheduling.engine.outlook import STEPS, Outlook
 from scheduling.engine.room import Room
 from scheduling.jobspec.spec import DeviceAsk
@@ -51,11 +51,12 @@ class Packing:
     def __init__(self, room: Room, instances: int = 1) -> None:
         self._room, self._fleet, self._instances = room, room.snapshot.fleet, instances
 
-    def matters(self, fits: Mask, rows: slice) -> bool:
-        """Whether the choice is among GPU nodes, given which nodes have room."""
-        return not (fits & (self._gpus[rows] == 0)).any()
+    def matters(self, fits: Mask) -> bool:
+        """Whether the choice is among GPU nodes, given which nodes of the fleet have room."""
+        without = self._fleet.nodes.derived("no gpus", lambda: self._gpus == 0)
+        return not np.count_nonzero(fits & without)
 
-    def adjusted(self, terms: dict[str, Any], rows: slice, extra: Ints) -> dict[str, Any]:
+    def adjusted(self, terms: dict[str, Any], rows: slice, extra: Extra) -> dict[str, Any]:
         """Put the GPU terms beside `terms`, leaving its plain fit only to break ties."""
         outlook, nodes = self._outlook, self._read(rows)
         at = nodes.rows - rows.start
@@ -77,9 +78,9 @@ class Packing:
             "model": model,
             "emptiness": self._emptiness(nodes, free, empty, emptied),
         }
-        columns = np.zeros((len(found), len(extra), rows.stop - rows.start))
+        columns = np.zeros((len(found), *stranded.shape[:-1], rows.stop - rows.start))
         for column, values in zip(columns, found.values(), strict=True):
-            column[:, at] = values
+            column[..., at] = values
         return terms | {"fit": terms["fit"] * _FIT} | dict(zip(found, columns, strict=True))
 
     def card_costs(self, ask: DeviceAsk, rows: slice) -> Floats:
@@ -138,7 +139,7 @@ class Packing:
         """For each multi-GPU shape, the cards that it will want for each that it can still get."""
         outlook, cluster = self._outlook, self._cluster
         empty = cluster.total(cluster.gaps == STEPS)
-        slots = _team_slots(outlook, empty[np.newaxis], cluster.cpu[np.newaxis])[0].sum(axis=1)
+        slots = _team_slots(outlook, empty, cluster.cpu).sum(axis=1)
         pressure: Floats = outlook.team_part[:, 0] * (cluster.gaps.sum() / STEPS) / (slots + 1)
         if not self._room.wants.cards:
             return pressure * _TEAM_ROOM_WITHOUT_CARDS
@@ -219,8 +220,8 @@ def _stranded(outlook: Outlook, usable: Floats, cpu: Floats, memory: Floats) -> 
 
 def _team_slots(outlook: Outlook, empty: Floats, cpu: Floats) -> Floats:
     """(depth, teams, nodes) the cards that each multi-GPU shape could still take."""
-    by_cpu = np.maximum(cpu, 0)[:, np.newaxis] / outlook.team_cpu
-    slots: Floats = np.minimum(by_cpu, empty[:, np.newaxis] / outlook.team_cards, out=by_cpu)
+    by_cpu = np.maximum(cpu, 0)[..., np.newaxis, :] / outlook.team_cpu
+    slots: Floats = np.minimum(by_cpu, empty[..., np.newaxis, :] / outlook.team_cards, out=by_cpu)
     np.floor(slots, out=slots)
     slots *= outlook.team_cards
     return slots

@@ -1,12 +1,14 @@
 """Keeps every node's rank under one algorithm current while instances are placed."""
 
-from typing import NamedTuple
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cluster.nodespec.spec import Algorithm
 from scheduling.engine import keys, scores
-from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.columns import Ints, Mask
 from scheduling.engine.packing import Packing
 from scheduling.engine.room import Room
 from scheduling.engine.spreading import Spreading
@@ -20,7 +22,7 @@ class _Block(NamedTuple):
 
     start: int
     keys: Ints  # (depth, nodes)
-    terms: Floats  # (terms, depth, nodes)
+    terms: dict[str, Any]  # Each broadcasts to (depth, nodes).
     placed: dict[int, int]  # By row: the instances put there since, which is the depth to read.
 
 
@@ -44,10 +46,9 @@ class Ranking:
         self.algorithm, self.open = algorithm, open_rows
         self._room, self._spreading, self._packing, self._apart = room, spreading, packing, apart
         self._width, self._depth = (_BLOCK_ROWS, _BLOCK_DEPTH) if room.is_predictable else (1, 1)
-        self._names: tuple[str, ...] = ()
         self._packs_cards: bool | None = None
         self._first = self._score(slice(0, len(open_rows)), 1)
-        self._keys: Ints = self._first.keys[0].copy()
+        self._keys: Ints = self._first.keys[0]
         self._blocks: dict[int, _Block] = {}
         self._stale: list[int] = []
 
@@ -60,13 +61,13 @@ class Ranking:
                 start = row - row % self._width
                 rows = slice(start, min(start + self._width, len(self.open)))
                 block = self._blocks[row // self._width] = self._score(rows, self._depth)
-            self._keys[row] = block.keys[block.placed.get(row, 0), row - block.start]
+            self._keys[row] = block.keys.item(block.placed.get(row, 0), row - block.start)
         return self._keys
 
     def terms(self, row: int) -> dict[str, float]:
         block = self._blocks.get(row // self._width, self._first)
-        values = block.terms[:, block.placed.get(row, 0), row - block.start].tolist()
-        return dict(zip(self._names, values, strict=True))
+        depth, column = block.placed.get(row, 0), row - block.start
+        return {name: _value(term, depth, column) for name, term in block.terms.items()}
 
     def placed(self, row: int) -> None:
         if block := self._blocks.get(row // self._width):
@@ -83,30 +84,35 @@ class Ranking:
         self._keys[row] = keys.NO_ROOM
 
     def _score(self, rows: slice, depth: int) -> _Block:
-        extra = np.arange(depth)[:, np.newaxis]
-        fits = self._room.fits(rows, extra) & self.open[rows]
-        if not fits.any():
-            return _Block(rows.start, np.full(fits.shape, keys.NO_ROOM), np.empty(0), {})
-        instances = self._spreading.instances
+        room, extra = self._room, np.arange(depth)[:, np.newaxis] if depth > 1 else 0
+        free = {name: room.free(name, rows) for name in room.names}
+        fits = room.fits(rows, extra, free, self.open[rows])
+        if not np.count_nonzero(fits):
+            return _Block(
+                rows.start, np.full((depth, rows.stop - rows.start), keys.NO_ROOM), {}, {}
+            )
         if self.algorithm is Algorithm.BINPACK:
-            terms = scores.binpack(self._room, instances if self._apart else None, rows, extra)
+            siblings = self._spreading.instances(rows) if self._apart else None
+            terms = scores.binpack(room, rows, extra, free, siblings)
             if self._packs_cards is None:
-                self._packs_cards = self._packing.matters(fits[0], rows)
+                self._packs_cards = self._packing.matters(fits)
             if self._packs_cards:
                 terms = self._packing.adjusted(terms, rows, extra)
-        else:
-            terms = {"booked": scores.booked(self._room, rows, extra)}
-        if self.algorithm is Algorithm.LEAST_INSTANCES:
-            terms = {"instances": instances[rows] + extra} | terms
-        self._names = tuple(terms)
-        stacked = np.empty((len(terms), depth, rows.stop - rows.start))
-        for layer, term in zip(stacked, terms.values(), strict=True):
-            layer[:] = term
-
-        if self.algorithm is Algorithm.BINPACK:
-            ranks = keys.of_score(stacked.sum(axis=0))
+            ranks = keys.of_score(reduce(add, terms.values()))
         else:  # With `memory_max`, a node can be booked many times over.
-            ranks = keys.of_score(keys.SCORE_LIMIT * (1 - 2 / (1 + stacked[-1])))
+            terms = {"booked": scores.booked(room, rows, extra)}
+            ranks = keys.of_score(keys.SCORE_LIMIT * (1 - 2 / (1 + terms["booked"])))
         if self.algorithm is Algorithm.LEAST_INSTANCES:
+            terms = {"instances": self._spreading.instances(rows) + extra} | terms
             ranks += np.minimum(terms["instances"], keys.MAX_INSTANCES) * keys.INSTANCE
-        return _Block(rows.start, np.where(fits, ranks, keys.NO_ROOM), stacked, {})
+        ranks = np.where(fits, ranks, keys.NO_ROOM)
+        return _Block(rows.start, ranks.reshape(depth, -1), terms, {})
+
+
+def _value(term: Any, depth: int, column: int) -> float:
+    """What a term would hold at this place, were it broadcast."""
+    if not isinstance(term, np.ndarray):
+        return float(term)
+    if term.ndim == 1:
+        return float(term.item(column))
+    return float(term.item(depth, column % term.shape[1]))

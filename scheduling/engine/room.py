@@ -4,6 +4,7 @@ A node that fails here has no room. One that passes may still fail the exact fit
 knows about named items and about device requests that compete for one card.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from cluster.resources.kinds import CPU, WHOLE_CARD
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask
 from scheduling.engine.cards import has_room, is_whole, usable
-from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.columns import Extra, Floats, Ints, Mask
 from scheduling.engine.result import DEVICES
 from scheduling.engine.snapshot import MIB, THOUSANDTHS, Snapshot
 from scheduling.jobspec.spec import DeviceAsk
@@ -65,14 +66,14 @@ class Room:
     def cards(self) -> int:
         return sum(ask.count for _, ask in self.wants.cards)
 
-    def fits(self, rows: slice, extra: Ints) -> Mask:
-        """(depth, nodes) whether one more instance fits after `extra` (depth, 1) others."""
-        fits = np.ones((len(extra), rows.stop - rows.start), np.bool_)
-        for name in self.names:
-            free, need = self.free(name, rows), self.need(name, rows)
-            fits &= free >= need if len(extra) == 1 else free // need > extra
+    def fits(self, rows: slice, extra: Extra, free: Mapping[str, Ints], among: Mask) -> Mask:
+        """Whether one more instance fits after `extra` others, given what is `free` there."""
+        fits = among
+        for name, amounts in free.items():
+            need = self.need(name, rows)
+            fits = fits & (amounts >= need if isinstance(extra, int) else amounts // need > extra)
         if self.wants.cards:
-            fits &= self._cards_short(rows) + extra * self.cards <= 0
+            fits = fits & (self._cards_short(rows) <= -extra * self.cards)
         return fits
 
     def shortfalls(self, rows: slice) -> dict[str, Ints]:

@@ -1,16 +1,19 @@
 """How good a node is for one more instance, as named terms. Lower is better.
 
-Each function scores a run of nodes at several depths: `extra` (depth, 1) says how many more
-instances are imagined there already. A term is anything that broadcasts to (depth, nodes).
+Each function scores a run of nodes, with `extra` more instances imagined there already. A term is
+anything that broadcasts to (depth, nodes).
 """
 
+from collections.abc import Mapping
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
 
 from cluster.nodespec.spec import Algorithm, SchedulerSpec
 from cluster.resources.kinds import CPU, DISK, MEMORY, PORTS, Choice, is_built_in
-from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.columns import Extra, Floats, Ints, Mask
 from scheduling.engine.fleet import Fleet
 from scheduling.engine.room import Room
 from scheduling.engine.snapshot import BURST
@@ -40,25 +43,27 @@ def under_setting(fleet: Fleet, scheduler: SchedulerSpec, setting: str, value: o
     return scopes.where(test)
 
 
-def binpack(room: Room, siblings: Ints | None, rows: slice, extra: Ints) -> dict[str, Any]:
+def binpack(
+    room: Room, rows: slice, extra: Extra, free: Mapping[str, Ints], siblings: Ints | int | None
+) -> dict[str, Any]:
+    """`siblings` are the group's instances on these nodes, if they are to be kept apart."""
     fleet = room.snapshot.fleet
-    terms: dict[str, Any] = {"fit": _left_over(room, rows, extra)}
+    terms: dict[str, Any] = {"fit": _left_over(room, rows, extra, free)}
     if siblings is not None:
-        there = siblings[rows] if siblings[rows].any() else 0
-        terms["siblings"] = np.log2(there + extra + 1.0)
+        terms["siblings"] = np.log2(siblings + extra + 1.0)
     if len(fleet.cards) and not room.wants.cards:
         has_cards = fleet.nodes.derived(
             "unused cards", lambda: (np.diff(fleet.card_start) > 0) * _UNUSED_CARDS
         )
         terms["unused cards"] = has_cards[rows]
     offered = fleet.nodes.numbers("custom", _count_custom)
-    asked = sum(not is_built_in(name) for name in room.names)
-    if fleet.nodes.derived("most custom", lambda: int(offered.max())) > asked:
+    most = fleet.nodes.derived("most custom", lambda: int(offered.max()))
+    if most and most > (asked := sum(not is_built_in(name) for name in room.names)):
         terms["unused resources"] = (offered[rows] > asked) * _UNUSED_RESOURCES
     return terms
 
 
-def booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
+def booked(room: Room, rows: slice, extra: Extra) -> Floats:
     """The mean booked share of CPU, memory (at `memory_max`) and, for work on cards, cards."""
     fleet, used = room.snapshot.fleet, room.snapshot.used
     cpu = used[CPU][rows] + extra * room.need(CPU, rows)
@@ -72,20 +77,22 @@ def share_of_node(fleet: Fleet, cpu_mhz: Any, memory_mib: Any, rows: slice = sli
     return total / 2
 
 
-def _left_over(room: Room, rows: slice, extra: Ints) -> Floats:
+def _left_over(room: Room, rows: slice, extra: Extra, free: Mapping[str, Ints]) -> Floats:
     """The root mean square of the free shares after placing: low when tight and balanced."""
-    names = [name for name in room.names if name not in (DISK, PORTS)]
-    total = np.zeros((len(extra), rows.stop - rows.start))
-    for name in names:
-        left = room.free(name, rows) - (extra + 1.0) * room.need(name, rows)
-        left *= room.snapshot.fleet.per_unit(name)[rows]
-        left *= left
-        total += left
-    total /= max(1, len(names))
+    squares: list[Floats] = []
+    for name, amounts in free.items():
+        if name not in (DISK, PORTS):
+            left = amounts - (extra + 1.0) * room.need(name, rows)
+            left *= room.snapshot.fleet.per_unit(name)[rows]
+            squares.append(np.square(left, out=left))
+    if not squares:
+        return np.zeros(rows.stop - rows.start) * extra
+    total = reduce(iadd, squares)
+    total *= 1 / len(squares)
     return np.sqrt(total, out=total)
 
 
-def _cards_booked(room: Room, rows: slice, extra: Ints | int) -> Floats:
+def _cards_booked(room: Room, rows: slice, extra: Extra) -> Floats:
     fleet = room.snapshot.fleet
     owners = fleet.card_node[fleet.cards_of(rows)] - rows.start
     totals = np.bincount(owners, 1 - room.free_of_cards(rows), rows.stop - rows.start)

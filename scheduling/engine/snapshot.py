@@ -17,7 +17,7 @@ from scheduling.jobspec.spec import JobKey
 BURST = "#burst"  # A column of `Snapshot.used`.
 MIB, THOUSANDTHS = "mib", "thousandths"  # The columns of `Snapshot.card_load`.
 _ALL_MEMORY = 2**40  # What a whole card counts as, so that no share fits beside it.
-_ID_BUCKET_BITS = 8
+_ID_BUCKET_BITS = 6
 _FORKED = (Buckets, Tally)
 _COMMON = {CPU, MEMORY, DISK}
 
@@ -61,10 +61,10 @@ class Snapshot:
 
     def fork(self) -> "Snapshot":
         fork = Snapshot.__new__(Snapshot)
-        vars(fork).update(
-            (name, part.fork() if isinstance(part, _FORKED) else part)
+        fork.__dict__ = {
+            name: part.fork() if type(part) in _FORKED else part
             for name, part in vars(self).items()
-        )
+        }
         return fork
 
     def emptied(self) -> "Snapshot":
@@ -166,7 +166,9 @@ class Snapshot:
             places.append((self._children, owner.family))
         if allocation.phase is Phase.STOPPING:
             places.append((self._stopping, allocation.node))
-        places += [(self._by_resource, name) for name in _custom_names(allocation.booking)]
+        booking = allocation.booking
+        if booking.items or not _COMMON.issuperset(booking.amounts):
+            places += [(self._by_resource, name) for name in _custom_names(booking)]
         return places
 
     def _count(self, allocation: Allocation, sign: int) -> None:
@@ -181,7 +183,7 @@ class Snapshot:
         if booking.burst_mib:
             self.used.add(BURST, row, sign * booking.burst_mib)
         if booking.cards:
-            devices = enumerate(self.fleet.nodes[row].spec.devices, self.fleet.card_start[row])
+            devices = enumerate(self.fleet.nodes[row].spec.devices, self.fleet.card_start.item(row))
             positions = {device.id: position for position, device in devices}
             for card in booking.cards:
                 if card.id in positions:
@@ -209,8 +211,6 @@ def _footprint(allocation: Allocation) -> tuple[object, ...]:
     return allocation.node, allocation.phase, allocation.owner, allocation.booking
 
 
-def _custom_names(booking: Booking) -> Collection[str]:
-    names = booking.amounts.keys() - _COMMON
-    if booking.items:
-        names.update(held.resource for held in booking.items)
-    return [name for name in names if not is_built_in(name)] if names else ()
+def _custom_names(booking: Booking) -> list[str]:
+    names = {*booking.amounts, *(held.resource for held in booking.items)}
+    return [name for name in names if not is_built_in(name)]

@@ -1,14 +1,13 @@
 """What a job itself says about where its instances go: fallbacks, spreads, affinities and caps."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from scheduling.engine import keys
 from scheduling.engine.cards import liking
 from scheduling.engine.columns import Floats, Interned, Ints, Mask
-from scheduling.engine.eligibility import Eligibility, passing
+from scheduling.engine.eligibility import Eligibility
 from scheduling.engine.room import Room
 from scheduling.engine.state import Allocation, Phase
 from scheduling.jobspec.spec import Distinct, Group, JobSpec, Spread
@@ -62,8 +61,16 @@ class Spreading:
     """`bias` is what these rules add to each node's key, or None if the group has none."""
 
     def __init__(self, room: Room, job: JobSpec, group: Group, eligibility: Eligibility) -> None:
-        self._room, self._job, self._group = room, job, group
+        self._room, self._group = room, group
         self._fleet = fleet = room.snapshot.fleet
+        family = [
+            member
+            for member in room.snapshot.allocations_of_family(job.family)
+            if member.phase is Phase.WANTED
+        ]
+        siblings = [member for member in family if member.owner.group == group.name]
+        self._rows_taken = self._rows(siblings)  # Until they are counted into `_instances`.
+        self._instances: Ints | None = None
         self.caps: list[Cap] = []
         self._axes: list[_Axis] = []
         self._affinity: Ints | None = None
@@ -77,28 +84,30 @@ class Spreading:
 
         bias = np.zeros(len(fleet), np.int64)
         for tier in reversed(range(len(eligibility.masks))):
-            bias[eligibility.masks[tier]] = min(tier, keys.MAX_FALLBACK) * keys.FALLBACK
+            bias[eligibility.masks[tier]] = tier * keys.FALLBACK
         if weights:
             missed = sum(max(0, weight) for weight in weights) - self._met_weights()
             self._affinity = (missed * self._steps).astype(np.int64)
             bias += self._affinity * keys.PREFERENCE
         for spread in group.spreads:
-            cousins = sum(sibling.owner.job != job.key for sibling in self._siblings)
-            column, rows = fleet.attribute(spread.attribute), self._rows(self._siblings)
+            cousins = sum(sibling.owner.job != job.key for sibling in siblings)
+            column, rows = fleet.attribute(spread.attribute), self._rows_taken
             axis = _Axis(spread, column, eligibility.masks[0], rows, group.count + cousins)
             self._axes.append(axis)
             bias += (self._weighed(axis, slice(None)) * keys.PREFERENCE)[axis.codes]
         for rule in group.distinct:
-            counted = self._family if rule.whole_job else self._siblings
+            counted = family if rule.whole_job else siblings
             self.caps.append(Cap(rule, fleet.attribute(rule.attribute), self._rows(counted)))
             bias[self.caps[-1].full] |= keys.NO_ROOM
         self.bias = bias
 
-    @cached_property
-    def instances(self) -> Ints:
-        """(nodes,) how many instances of the group each runs, children of one parent together."""
-        rows = np.array(self._rows(self._siblings), np.int64)
-        return np.bincount(rows, minlength=len(self._fleet))
+    def instances(self, rows: slice) -> Ints | int:
+        """How many instances of the group each node runs, children of one parent together."""
+        if self._instances is None:
+            if not self._rows_taken:
+                return 0
+            self._instances = np.bincount(self._rows_taken, minlength=len(self._fleet))
+        return self._instances[rows]
 
     def is_capped(self, row: int) -> bool:
         return self.bias is not None and bool(self.bias[row] >= keys.NO_ROOM)
@@ -112,8 +121,11 @@ class Spreading:
         return {name: value / keys.PREFERENCE_STEPS for name, value in steps.items()}
 
     def placed(self, row: int) -> None:
-        """Count one more instance. Call it before the snapshot is told."""
-        self.instances[row] += 1
+        """Count one more instance."""
+        if self._instances is None:
+            self._rows_taken.append(row)
+        else:
+            self._instances[row] += 1
         if self.bias is None:
             return
         for axis in self._axes:
@@ -135,7 +147,7 @@ class Spreading:
         fleet = self._fleet
         met = np.zeros(len(fleet), np.int64)
         for affinity in self._group.affinities:
-            met += affinity.weight * passing(fleet, affinity.rule)
+            met += affinity.weight * fleet.passing(affinity.rule)
         for _, ask in self._room.wants.cards:
             if ask.affinities:
                 roomy = self._room.roomy_cards(ask, fleet.everything)
@@ -143,15 +155,6 @@ class Spreading:
                 np.maximum.at(best, fleet.card_node[roomy], liking(fleet, ask)[roomy])
                 met += best
         return met
-
-    @cached_property
-    def _family(self) -> list[Allocation]:
-        family = self._room.snapshot.allocations_of_family(self._job.family)
-        return [member for member in family if member.phase is Phase.WANTED]
-
-    @cached_property
-    def _siblings(self) -> list[Allocation]:
-        return [member for member in self._family if member.owner.group == self._group.name]
 
     def _rows(self, allocations: Sequence[Allocation]) -> list[int]:
         rows = self._fleet.row
