@@ -10,4 +10,4 @@ def tune() -> None:
     gc.freeze()
     # A batch makes thousands of objects that all die with it, and hardly any cycles. At the
     # default of 700, they would be traced again and again, and the whole snapshot with them.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)

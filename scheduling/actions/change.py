@@ -206,7 +206,8 @@ class Change:
     ) -> int:
         """The same for a job that is not loaded. The caller stores the id that it returns."""
         if job not in self._requested:
-            evaluation = Evaluation(
+            evaluation = bulk.new(
+                Evaluation,
                 id=self.new_id(),
                 job_id=job,
                 trigger=trigger,

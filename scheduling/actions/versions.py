@@ -17,7 +17,7 @@ from scheduling.actions.errors import Conflict
 from scheduling.engine.state import Owner
 from scheduling.jobspec.spec import JobKey, JobSpec, Need
 from scheduling.lifecycle import launches, outcomes, rollout
-from scheduling.models import Evaluation, Job, JobVersion, Source
+from scheduling.models import Evaluation, Job, JobVersion, Source, bulk
 
 LONGEST_ID = 480  # Leaves room in the column for the suffix of a launch.
 LONGEST_NAME = 128
@@ -149,7 +149,8 @@ def add_version(
         _succeed(change, job, spec, scaling=scaling)
 
     job.current = change.add(
-        JobVersion(
+        bulk.new(
+            JobVersion,
             id=change.new_id(),
             job_id=job.id,
             number=job.version,
@@ -178,7 +179,8 @@ def mark_modified(change: Change, job: Job) -> None:
 
 
 def _first(change: Change, spec: JobSpec) -> Job:
-    return Job(
+    return bulk.new(
+        Job,
         id=change.new_id(),
         namespace=spec.namespace,
         name=spec.id,

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db.models.base import ModelState
 
 from cluster.fields import ValueField
 
 M = TypeVar("M", bound=models.Model)
 Row = Sequence[Any]
 Convert = Callable[[Any], Any]
+
+_ROWS_AT_ONCE = 25
 
 
 def execute(sql: str, *params: object) -> int:
@@ -52,16 +56,32 @@ def select(
 
 
 def load(model: type[M], columns: tuple[str, ...], where: str, *params: object) -> list[M]:
-    """Instances whose other fields are deferred. `columns` must be in the model's order."""
-    return [
-        model.from_db("default", columns, row) for row in select(model, columns, where, *params)
-    ]
+    """Instances whose other fields are deferred."""
+    rows = select(model, columns, where, *params)
+    return [_instance(model, dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def new(model: type[M], **values: Any) -> M:
+    """An instance to give to `insert`. Keywords are column names."""
+    defaults = _defaults(model)
+    if not values.keys() <= defaults.keys():
+        raise TypeError(f"{model.__name__} has no column {min(values.keys() - defaults.keys())}")
+    return _instance(model, defaults | values)
+
+
+def _instance(model: type[M], values: dict[str, Any]) -> M:
+    """Made as unpickling makes one. The constructor costs more than the row's query does."""
+    row, state = model.__new__(model), ModelState()
+    state.adding, state.db = False, DEFAULT_DB_ALIAS
+    row.__dict__ = values
+    row._state = state
+    return row
 
 
 def insert(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[Row]) -> None:
     target = f"{model._meta.db_table} ({_quoted(columns)})"
     rows = _converted(rows, _writers(model, columns))
-    if connection.vendor == "postgresql" and len(rows) > 20:
+    if len(rows) > 20 and connection.vendor == "postgresql":
         with (
             connection.cursor() as cursor,
             connection.wrap_database_errors,
@@ -70,7 +90,12 @@ def insert(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[R
             for row in rows:
                 copy.write_row(row)
     else:
-        execute_many(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+        # SQLite lets go of the interpreter for each statement, and must then queue for it again.
+        blank = f"({', '.join(['%s'] * len(columns))})"
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            blanks = ", ".join([blank] * len(some))
+            execute(f"INSERT INTO {target} VALUES {blanks}", *chain.from_iterable(some))
 
 
 def update(model: type[models.Model], changes: dict[int, dict[str, Any]]) -> None:
@@ -99,6 +124,12 @@ def delete(model: type[models.Model], column: str, values: Collection[int]) -> N
 @cache
 def columns_of(model: type[models.Model]) -> tuple[str, ...]:
     return tuple(field.attname for field in model._meta.concrete_fields)
+
+
+@cache
+def _defaults(model: type[models.Model]) -> dict[str, Any]:
+    """Rows can share these, since a value is always replaced and never changed."""
+    return {field.attname: field.get_default() for field in model._meta.concrete_fields}
 
 
 @cache
@@ -134,6 +165,7 @@ def _aware(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+@lru_cache(maxsize=8)  # Most columns of a change hold its one time.
 def _adapted(moment: datetime) -> object:
     return connection.ops.adapt_datetimefield_value(moment)
 
