@@ -1,7 +1,11 @@
 """Nodes and allocations in columns, which are small on the wire and quick to draw from."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
+from cluster.resources.booking import Booking
 from cluster.resources.declaration import BUILT_IN_UNITS
 from cluster.resources.kinds import Choice, Device, Items, Resource
 from cluster.resources.units import UNITS
@@ -15,7 +19,7 @@ from scheduling.api.values.live import (
     MapShare,
     MapState,
 )
-from scheduling.engine.state import Allocation, Node, Phase
+from scheduling.engine.state import Allocation, Node, Owner, Phase
 
 _STATES: dict[Phase, MapState] = {
     Phase.WANTED: "running",
@@ -24,7 +28,27 @@ _STATES: dict[Phase, MapState] = {
 }
 
 
-def node_columns(nodes: Collection[Node]) -> MapNodes:
+class DrawnNodes(NamedTuple):
+    columns: MapNodes
+    resources: dict[str, Resource]  # One of each name.
+    # By node, each card's position. Ids are random, and would be most of the map if sent twice.
+    cards: dict[str, dict[str, int]]
+
+
+def draw_nodes(nodes: Collection[Node], flagged: Container[str]) -> DrawnNodes:
+    specs = [node.spec for node in nodes]
+    return DrawnNodes(
+        node_columns(nodes, flagged),
+        {name: resource for spec in specs for name, resource in spec.resources.items()},
+        {
+            spec.name: {card.id: position for position, card in enumerate(spec.devices)}
+            for spec in specs
+            if spec.devices
+        },
+    )
+
+
+def node_columns(nodes: Collection[Node], flagged: Container[str] = ()) -> MapNodes:
     specs = [node.spec for node in nodes]
     return MapNodes(
         name=[spec.name for spec in specs],
@@ -35,45 +59,44 @@ def node_columns(nodes: Collection[Node]) -> MapNodes:
         meta=[spec.meta for spec in specs],
         capacity=[amounts.capacity(spec.resources) for spec in specs],
         cards=[tuple(map(_card, spec.devices)) for spec in specs],
-        flagged=[False] * len(specs),
+        flagged=[spec.name in flagged for spec in specs],
     )
 
 
 def allocation_columns(
-    allocations: Collection[Allocation], starting: Collection[int], nodes: Iterable[Node]
+    allocations: Collection[Allocation], starting: Collection[int], nodes: DrawnNodes
 ) -> tuple[list[MapGroup], MapAllocations]:
     """`starting` has the ids of those that do not run yet. `nodes` are in the same message."""
-    # Card ids are random, and so would be most of the compressed map if each were sent twice.
-    cards = {
-        node.spec.name: {card.id: position for position, card in enumerate(node.spec.devices)}
-        for node in nodes
-        if node.spec.devices
-    }
     groups: list[MapGroup] = []
     positions: dict[tuple[object, ...], int] = {}
 
-    def position_of(allocation: Allocation) -> int:
-        owner, booked = allocation.owner, amounts.booked(allocation.booking)
-        key = (owner.job, owner.group, owner.foreign, *booked, *booked.values())
+    def position_of(owner: Owner, booking: Booking) -> int:
+        job, booked = owner.job, amounts.booked(booking)
+        key = (job, owner.group, owner.foreign, *booked, *booked.values())
         position = positions.setdefault(key, len(groups))
         if position == len(groups):
-            job = owner.job
             groups.append(
                 MapGroup(job.namespace, job.id, owner.family.id, owner.group, booked, owner.foreign)
             )
         return position
 
-    # Instances that were placed together share one owner and one booking, so ask only once.
-    likenesses = [(id(a.owner), id(a.booking)) for a in allocations]
-    samples = dict(zip(likenesses, allocations, strict=True))
-    known = {likeness: position_of(sample) for likeness, sample in samples.items()}
+    group: list[int] = []
+    cards: list[tuple[MapShare, ...]] = []
+    # Instances that were placed together lie together, and most are alike.
+    for (owner, booking), run in groupby(allocations, attrgetter("owner", "booking")):
+        alike = list(run)
+        group += [position_of(owner, booking)] * len(alike)
+        if booking.cards:
+            cards += [_shares(booking, nodes.cards.get(a.node, {})) for a in alike]
+        else:
+            cards += [()] * len(alike)
     return groups, MapAllocations(
         id=[a.id for a in allocations],
         node=[a.node for a in allocations],
-        group=[known[likeness] for likeness in likenesses],
+        group=group,
         index=[a.index for a in allocations],
         state=["pending" if a.id in starting else _STATES[a.phase] for a in allocations],
-        cards=[_shares(a, cards.get(a.node, {})) if a.booking.cards else () for a in allocations],
+        cards=cards,
     )
 
 
@@ -81,18 +104,14 @@ def _card(device: Device) -> MapCard:
     return MapCard(device.id, device.name, device.memory_mib, device.healthy)
 
 
-def _shares(allocation: Allocation, positions: Mapping[str, int]) -> tuple[MapShare, ...]:
+def _shares(booking: Booking, positions: Mapping[str, int]) -> tuple[MapShare, ...]:
     return tuple(
         MapShare(positions.get(held.id, held.id), held.whole, held.memory_mib, held.thousandths)
-        for held in allocation.booking.cards
+        for held in booking.cards
     )
 
 
-def units(nodes: Iterable[Node], cluster_wide: Mapping[str, Resource]) -> dict[str, MapResource]:
-    resources: dict[str, Resource] = {}
-    for node in nodes:
-        resources |= node.spec.resources
-    resources |= cluster_wide
+def units(resources: Mapping[str, Resource]) -> dict[str, MapResource]:
     return {
         name: MapResource() if isinstance(resource, Items) else _unit(name, resource.unit)
         for name, resource in resources.items()

@@ -5,21 +5,20 @@ read after the snapshot is taken, so they may run ahead of it. That is harmless:
 ahead has a later revision than the reply, and so comes again in the next delta.
 """
 
-import gzip
 import threading
 from collections.abc import Collection
-from operator import attrgetter
+from typing import cast
 
 import msgspec
 from django.db.models import QuerySet
-from msgspec.structs import replace
+from isal import igzip
 
 from cluster.models import Node as NodeRow
 from scheduling import actions
-from scheduling.api.live.columns import allocation_columns, node_columns, units
+from scheduling.api.live.columns import DrawnNodes, allocation_columns, draw_nodes, units
 from scheduling.api.show.amounts import capacity
 from scheduling.api.values.live import ClusterMap, DeltaFrame, MapNodes, ReloadFrame
-from scheduling.engine.state import Allocation, Node
+from scheduling.engine.state import Allocation
 from scheduling.jobspec.spec import JobKey
 from scheduling.models import Allocation as AllocationRow
 from scheduling.models import Job, Tombstone
@@ -40,21 +39,25 @@ def packed_map() -> bytes:
     """The map as gzipped JSON."""
     now = actions.position()
     with _Packed.lock:
-        epoch, revision = _Packed.of
-        if epoch != now.epoch or revision != now.revision:
-            whole = whole_map()
-            _Packed.content = gzip.compress(msgspec.json.encode(whole), compresslevel=2, mtime=0)
-            _Packed.of = now.epoch, whole.revision
+        if _Packed.of != (now.epoch, now.revision):
+            view = actions.view()
+            _Packed.content = igzip.compress(_whole_map(view), compresslevel=2, mtime=0)
+            _Packed.of = now.epoch, view.revision
         return _Packed.content
 
 
-def whole_map() -> ClusterMap:
-    view = actions.view()
-    nodes, allocations = list(view.snapshot.nodes.values()), list(view.snapshot.allocations())
+def _whole_map(view: actions.View) -> bytes:
+    fleet, flagged = view.snapshot.fleet, _flagged(NodeRow.objects.all())
+
+    def draw() -> DrawnNodes:
+        drawn = draw_nodes(fleet.by_name.values(), flagged)
+        encoded = msgspec.Raw(msgspec.json.encode(drawn.columns))
+        return drawn._replace(columns=cast(MapNodes, encoded))
+
     # Nodes change far less often than their work does, so their part is kept with them.
-    drawn = view.snapshot.fleet.nodes.derived("map", lambda: node_columns(nodes))
-    rows = NodeRow.objects.all(), AllocationRow.objects.all()
-    return _part(view, nodes, drawn, allocations, *rows)
+    nodes = fleet.nodes.derived(("map", flagged), draw)
+    allocations = list(view.snapshot.allocations())
+    return msgspec.json.encode(_part(view, nodes, allocations, AllocationRow.objects.all()))
 
 
 def changes_since(since: int) -> DeltaFrame | ReloadFrame:
@@ -74,33 +77,33 @@ def changes_since(since: int) -> DeltaFrame | ReloadFrame:
     known = view.snapshot.nodes
     live = {id: found for id in ids if (found := view.snapshot.allocation(id))}
     present = [known[name] for name in names if name in known]
+    drawn = draw_nodes(present, _flagged(nodes) if present else ())
     return DeltaFrame(
         since=since,
-        changed=_part(view, present, node_columns(present), live.values(), nodes, allocations),
+        changed=_part(view, drawn, live.values(), allocations),
         removed_nodes=sorted(name for name in names if name not in known),
         removed_allocations=[id for id in ids if id not in live],
         jobs=keys,
     )
 
 
+def _flagged(rows: QuerySet[NodeRow]) -> frozenset[str]:
+    return frozenset(rows.exclude(shortfalls=()).values_list("name", flat=True))
+
+
 def _part(
     view: actions.View,
-    nodes: Collection[Node],
-    drawn: MapNodes,
+    nodes: DrawnNodes,
     allocations: Collection[Allocation],
-    node_rows: QuerySet[NodeRow],
-    allocation_rows: QuerySet[AllocationRow],
+    rows: QuerySet[AllocationRow],
 ) -> ClusterMap:
-    flagged = set(node_rows.exclude(shortfalls=()).values_list("name", flat=True) if nodes else ())
-    starting = allocation_rows.filter(STARTING, phase="wanted").values_list("id", flat=True)
-    # By node, so that each node's name repeats near enough to itself to be compressed away.
-    by_node = sorted(allocations, key=attrgetter("node"))
-    groups, columns = allocation_columns(by_node, set(starting) if allocations else (), nodes)
+    starting = rows.filter(STARTING, phase="wanted").values_list("id", flat=True)
+    groups, columns = allocation_columns(allocations, set(starting) if allocations else (), nodes)
     return ClusterMap(
         revision=view.revision,
-        resources=units(nodes, view.snapshot.resources),
+        resources=units(nodes.resources | view.snapshot.resources),
         capacity=capacity(view.snapshot.resources),
-        nodes=replace(drawn, flagged=[name in flagged for name in drawn.name]),
+        nodes=nodes.columns,
         groups=groups,
         allocations=columns,
     )
