@@ -47,8 +47,7 @@ def usable(fleet: Fleet, ask: DeviceAsk) -> Mask:
     """(cards,) the matching ones that are healthy."""
 
     def build() -> Mask:
-        healthy = fleet.cards.numbers("healthy", lambda card: card.healthy) > 0
-        return matching(fleet, ask.name, ask.constraints) & healthy
+        return matching(fleet, ask.name, ask.constraints) & fleet.healthy_cards()
 
     return fleet.cards.derived(("usable", ask.name, ask.constraints), build)
 

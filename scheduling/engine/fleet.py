@@ -99,6 +99,9 @@ class Fleet:
     def card_memory(self) -> Ints:
         return self.cards.numbers("memory", lambda card: card.memory_mib)
 
+    def healthy_cards(self) -> Mask:
+        return self.cards.numbers("healthy", lambda card: card.healthy) > 0
+
     def per_card_mib(self) -> Floats:
         return self.cards.derived("unit", lambda: 1 / np.maximum(self.card_memory(), 1))
 

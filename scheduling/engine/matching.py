@@ -1,7 +1,6 @@
 """Gives cards on one node to all of a group's device requests at once."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from scheduling.engine.cards import has_room, is_whole, share_mib
@@ -21,7 +20,7 @@ class Load(NamedTuple):
 
 class Request(NamedTuple):
     ask: DeviceAsk
-    candidates: Sequence[int]  # Positions of the cards that it may use, the best first.
+    candidates: Sequence[int]  # Positions of the cards that suit it and have room, best first.
 
 
 class SearchTooLong(Exception):
@@ -30,11 +29,9 @@ class SearchTooLong(Exception):
 
 def match(requests: Sequence[Request], loads: Sequence[Load]) -> list[list[int]] | None:
     """The cards for each request, or None if they cannot all be met together."""
-    ask, candidates = requests[0]
     if len(requests) == 1:  # Nothing competes with it.
-        roomy = (card for card in candidates if has_room(ask, *loads[card]))
-        best = sorted(islice(roomy, ask.count))
-        return [best] if len(best) == ask.count else None
+        [(ask, candidates)] = requests
+        return [sorted(candidates[: ask.count])] if len(candidates) >= ask.count else None
     return _Search(requests, loads).run()
 
 

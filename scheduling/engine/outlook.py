@@ -7,9 +7,10 @@ import numpy as np
 
 from cluster.resources.kinds import WHOLE_CARD
 from scheduling.engine.cards import matching
-from scheduling.engine.columns import Floats, Ints, Mask
+from scheduling.engine.columns import Floats, Ints
 from scheduling.engine.demand import Demand, Shape
 from scheduling.engine.fleet import Fleet
+from scheduling.engine.gpus import Gpus
 
 STEPS = 100
 _CHANCES = 40  # How many more shares a gap is expected to be offered.
@@ -19,16 +20,9 @@ _MAX_TEAMS = 16
 
 class Outlook:
     def __init__(self, fleet: Fleet, demand: Demand) -> None:
-        self.is_gpu: Mask = fleet.cards.numbers("gpu", lambda c: c.type == "gpu" and c.healthy) > 0
-        self.nodes: Ints = np.flatnonzero(fleet.count_cards(self.is_gpu, fleet.everything))
-        self.card_owner: Ints = np.searchsorted(self.nodes, fleet.card_node) * self.is_gpu
-        card_mib = fleet.card_memory() * self.is_gpu
-        spare_mib = np.maximum(
-            card_mib - card_mib.min(initial=card_mib.max(initial=0), where=self.is_gpu), 0
-        )
-        self.largeness: Floats = spare_mib / card_mib.max(initial=1)  # 0 for the smallest cards.
+        is_gpu = Gpus.of(fleet).among_cards
         suited = {
-            kind: matching(fleet, *kind) & self.is_gpu
+            kind: matching(fleet, *kind) & is_gpu
             for kind in dict.fromkeys((shape.name, shape.constraints) for shape, _ in demand.shapes)
         }
         memory = {k: fleet.card_memory()[m].mean() for k, m in suited.items() if m.any()}
@@ -54,10 +48,10 @@ class Outlook:
         self.team_cards, self.team_cpu, self.team_part = table.reshape(-1, 3).T[:, :, np.newaxis]
 
         # Requests that only some cards suit. Cards that suit the same ones form a class.
-        choosy = [kind for kind in kinds if (suited[kind] != self.is_gpu).any()]
-        suits = np.array([suited[kind] for kind in choosy]).reshape(len(choosy), len(self.is_gpu))
+        choosy = [kind for kind in kinds if (suited[kind] != is_gpu).any()]
+        suits = np.array([suited[kind] for kind in choosy]).reshape(len(choosy), len(is_gpu))
         self.kind_part = np.array([kinds[kind] for kind in choosy])
-        self.card_class: Ints = np.zeros(len(self.is_gpu), np.int64)
+        self.card_class: Ints = np.zeros(len(is_gpu), np.int64)
         for mask in suits:
             split = self.card_class * 2 + mask
             self.card_class = (np.cumsum(np.bincount(split) > 0) - 1)[split]

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from scheduling.engine import matching
+from scheduling.engine.cards import has_room
 from scheduling.engine.matching import Load, Request, match
 from scheduling.jobspec.spec import DeviceAsk
 from tests.engine.bench import (
@@ -155,13 +156,11 @@ def test_matching_agrees_with_brute_force():
         size = rng.randint(1, 5)
         held = [rng.choice([(0, 0), (0, 0), (4, 0), (3, 300)]) for _ in range(size)]
         loads = [Load(rng.choice([10, 12]), *load) for load in held]
-        requests = [
-            Request(
-                DeviceAsk("gpu", rng.choice([1, 1, 2]), **rng.choice(parts)),
-                rng.sample(range(size), rng.randint((size + 1) // 2, size)),
-            )
-            for _ in range(rng.randint(1, 4))
-        ]
+        requests = []
+        for _ in range(rng.randint(1, 4)):
+            ask = DeviceAsk("gpu", rng.choice([1, 1, 2]), **rng.choice(parts))
+            suited = rng.sample(range(size), rng.randint((size + 1) // 2, size))
+            requests.append(Request(ask, [card for card in suited if has_room(ask, *loads[card])]))
         every_way = product(*(combinations(r.candidates, r.ask.count) for r in requests))
         possible = any(is_valid(requests, loads, way) for way in every_way)
         chosen = match(requests, loads)

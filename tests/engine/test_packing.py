@@ -1,5 +1,6 @@
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from scheduling.engine import Demand
 from tests.engine.bench import Bench, block, card, cards_of, gpus, job, node, nodes_of
@@ -49,11 +50,9 @@ def test_what_is_learned_is_bounded_and_survives_being_stored():
     demand, spec = Demand(), job(asks=card(share=0.5))
     group, task = spec.groups[0], spec.groups[0].tasks[0]
     for mhz in range(1, 2000):
-        varied = msgspec.structs.replace(
-            task, resources=msgspec.structs.replace(task.resources, cpu_mhz=mhz)
-        )
-        groups = (msgspec.structs.replace(group, tasks=(varied,)),)
-        demand = demand.after(msgspec.structs.replace(spec, groups=groups))
+        varied = replace(task, resources=replace(task.resources, cpu_mhz=mhz))
+        groups = (replace(group, tasks=(varied,)),)
+        demand = demand.after(replace(spec, groups=groups))
     assert len(demand.shapes) + len(demand.recent) <= 512 + 128
     assert msgspec.json.decode(msgspec.json.encode(demand), type=Demand) == demand
 
@@ -80,3 +79,13 @@ def test_a_large_card_is_left_for_work_that_needs_it(part):
     large, small = gpus("a", model="A100", memory="80 GiB"), gpus("b", memory="16 GiB")
     for bench in (Bench(node("n", large + small)), Bench(node("m", large), node("n", small))):
         assert cards_of(bench.plan(job(asks=card(**part))).placed[0]) == ["b"]
+
+
+def test_a_node_with_a_broken_card_can_still_be_untouched():
+    bench = Bench(node("n", cards("g", 3)))
+    known = bench.snapshot.nodes["n"]
+    broken, *rest = known.spec.devices
+    spec = replace(known.spec, devices=(replace(broken, healthy=False), *rest))
+    whole = bench.plan(job(asks=card())).placed[0].score["emptiness"]
+    bench.snapshot.put_nodes([replace(known, spec=spec)])
+    assert bench.plan(job(asks=card())).placed[0].score["emptiness"] == whole > 0
