@@ -1,5 +1,7 @@
 """What workers run. The work is in rows, so a message that is lost or repeated changes nothing."""
 
+import time
+
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
 
@@ -10,8 +12,8 @@ _OUTAGES = (OperationalError, InterfaceError)
 
 
 @shared_task(throws=_OUTAGES)
-def evaluate() -> None:
-    actions.let_evaluations_gather()
+def evaluate(pause_s: float = 0) -> None:
+    time.sleep(pause_s)
     actions.run_evaluations()
 
 

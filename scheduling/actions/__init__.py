@@ -11,7 +11,7 @@ from scheduling.actions.drains import (
     set_eligibility,
 )
 from scheduling.actions.errors import Conflict, NotFound
-from scheduling.actions.evaluations import let_evaluations_gather, run_evaluations
+from scheduling.actions.evaluations import run_evaluations
 from scheduling.actions.foreign import sync_foreign
 from scheduling.actions.jobs import (
     apply_job,
@@ -87,7 +87,6 @@ __all__ = [
     "get_job",
     "import_cluster",
     "launch_job",
-    "let_evaluations_gather",
     "mark_lost",
     "move_allocations",
     "pause_rollout",

@@ -44,6 +44,10 @@ from scheduling.models import (
 M = TypeVar("M", bound=Model)
 
 LOCK_TIMEOUT_S = 20
+# While jobs stream in, the worker lets them gather, or each would get a message and a commit of
+# its own. A job that arrives alone never waits, and nor does a backlog.
+GATHER_S = 0.05
+ENOUGH_GATHERED = 50
 
 logger = logging.getLogger(__name__)
 
@@ -69,6 +73,7 @@ class Change:
         self.revision = at.revision + 1
         self.summoned = at.summoned
         self.work_left = False  # Some evaluation is pending, so a worker must come.
+        self.in_stream = False  # It was asked for before the worker had dealt with the last.
         self.freed: set[str] = set()  # Topics, whose waiting jobs are woken at the end.
         self.nodes_to_tell: set[str] = set()
         self.ledger_changes: dict[str, Any] = {}
@@ -305,12 +310,14 @@ class Change:
         if self._wrote:
             warm.advance(self._at, vars(self).get("snapshot"))
 
-    def _announce(self, *, summon: bool) -> None:
+    def _announce(self, *, summon: bool, pause_s: float) -> None:
         if self._wrote:
             hints.announce(self.revision, self.nodes_to_tell)
         if summon:
             try:
-                current_app.signature("scheduling.tasks.evaluate").apply_async(retry=False)
+                current_app.signature("scheduling.tasks.evaluate").apply_async(
+                    [pause_s], retry=False
+                )
             except KombuError as error:
                 logger.warning("Could not reach a worker, so the sweep will: %s", error)
 
@@ -328,10 +335,11 @@ def changing() -> Iterator[Change]:
         with transaction.atomic():
             change = Change(ledger.lock(), locked=True, nested=nested)
             yield change
+            is_trickle = change.in_stream and len(change._requested) < ENOUGH_GATHERED
             summon = change._finish()
         if not nested:
             change._keep_snapshot()
-    transaction.on_commit(lambda: change._announce(summon=summon))
+    transaction.on_commit(lambda: change._announce(summon=summon, pause_s=GATHER_S * is_trickle))
 
 
 def draft() -> Change:

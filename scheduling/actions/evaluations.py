@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import InterfaceError, OperationalError
 
 from cluster.problems import InvalidInput
-from scheduling.actions import sharing, topics
+from scheduling.actions import topics
 from scheduling.actions.change import Change, changing
 from scheduling.actions.commit import commit_plan, next_plan
 from scheduling.actions.launches import launch_due
@@ -19,23 +19,9 @@ from scheduling.models import Evaluation, Job, Result, Wait, bulk
 
 BATCH = 200
 BATCH_S = 0.25  # A batch takes no more jobs after this long, so that requests get their turn.
-GATHER_S = 0.05
 RETRY = timedelta(minutes=1)
 
 logger = logging.getLogger(__name__)
-
-
-class _Stream:
-    seen_at = float("-inf")  # When a batch that emptied the queue last kept a submit waiting.
-
-
-def let_evaluations_gather() -> None:
-    """Pause while jobs stream in, or each would get a message and a commit of its own.
-
-    A job that arrives alone never waits here, and nor does a backlog.
-    """
-    if (left := _Stream.seen_at + GATHER_S - time.monotonic()) > 0:
-        time.sleep(left)
 
 
 def pending_jobs(limit: int) -> list[int]:
@@ -51,8 +37,6 @@ def run_evaluations() -> None:
             change.summoned = False
             keys = pending_jobs(BATCH)
             _evaluate(change, change.jobs(keys), more=len(keys) == BATCH)
-            if sharing.held_up.is_set() and not change.work_left:
-                _Stream.seen_at = time.monotonic()
     except (OperationalError, InterfaceError):
         raise
     except Exception:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
+from scheduling.actions import ledger
 from scheduling.actions.change import Change, changing
 
 T = TypeVar("T")
@@ -15,9 +16,6 @@ _Request = tuple[Callable[[Change], Any], Future[Any]]
 
 _waiting: deque[_Request] = deque()
 _leading = threading.Lock()
-
-held_up = threading.Event()
-"""Set while requests of this process wait for the cluster's lock."""
 
 
 def commit_shared(step: Callable[[Change], T]) -> T:
@@ -46,15 +44,14 @@ def _commit_waiting() -> None:
         for (_, answer), result in zip(group, results, strict=True):
             answer.set_result(result)
 
-    held_up.set()
     try:
+        is_worker_busy = ledger.position().summoned
         with changing() as change:
-            held_up.clear()
+            change.in_stream = is_worker_busy
             group += _take_waiting()  # Those that came while the lock was awaited.
             results += [step(change) for step, _ in group]
             transaction.on_commit(answer_all)
     except Exception as error:
-        held_up.clear()
         if group[0][1].done():
             raise  # It was committed.
         # When the database fails, the commit may have happened, so it is not tried again.

@@ -4,19 +4,34 @@ from types import SimpleNamespace
 
 import pytest
 
-from scheduling import actions
-from scheduling.actions import evaluations, sharing
-from tests.server.site import job, node
+from scheduling import actions, tasks
+from scheduling.actions import change, ledger
+from scheduling.models import Ledger
+from tests.server.site import ADMIN, job, node
 
 
 @pytest.fixture
 def pauses(monkeypatch):
-    """The worker's clock stands still, and its sleeps are listed here."""
+    """The worker's sleeps are listed here."""
     asked = []
-    clock = SimpleNamespace(monotonic=lambda: 0.0, sleep=asked.append)
-    monkeypatch.setattr(evaluations, "time", clock)
-    monkeypatch.setattr(evaluations._Stream, "seen_at", float("-inf"))
+    monkeypatch.setattr(tasks, "time", SimpleNamespace(sleep=asked.append))
     return asked
+
+
+@pytest.fixture
+def busy_worker(monkeypatch):
+    """Each submit finds the worker in a batch, which ends as the submit gets the lock."""
+    lock = ledger.lock
+
+    def after_the_batch():
+        Ledger.objects.update(summoned=False)
+        return lock()
+
+    def begin():
+        Ledger.objects.update(summoned=True)
+        monkeypatch.setattr(ledger, "lock", after_the_batch)
+
+    return begin
 
 
 def test_jobs_that_arrive_one_after_another_never_wait(site, pauses):
@@ -24,14 +39,14 @@ def test_jobs_that_arrive_one_after_another_never_wait(site, pauses):
     for name in ("first", "second", "third"):
         site.run(job(name))
     assert len(site.allocations()) == 3
-    assert pauses == []
+    assert set(pauses) == {0}
 
 
-def test_a_batch_that_held_up_a_submit_is_followed_by_a_pause(site, pauses):
+@pytest.mark.parametrize(("jobs", "pause_s"), [(1, change.GATHER_S), (change.ENOUGH_GATHERED, 0)])
+def test_only_a_few_jobs_behind_a_batch_wait_for_more(site, pauses, busy_worker, jobs, pause_s):
     site.join(node("a"))
-    sharing.held_up.set()
-    actions.run_evaluations()
-    site.submit(job("next"))
-    assert pauses == [evaluations.GATHER_S]
-    assert site.spread("next") == {"a": 1}
-    assert not sharing.held_up.is_set()
+    pauses.clear()
+    busy_worker()
+    actions.submit_jobs(ADMIN, [actions.Submission(job(f"j{n}")) for n in range(jobs)])
+    assert pauses[0] == pause_s
+    assert site.spread("j0") == {"a": 1}
