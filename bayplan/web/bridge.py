@@ -28,7 +28,9 @@ class Bridge:
     def __init__(self) -> None:
         self._django = WSGIHandler()
         import_module(settings.ROOT_URLCONF)  # Or the first request would wait for every view.
-        self._views = ThreadPoolExecutor(settings.REQUEST_THREADS, "view")
+        # The thread that was freed last goes first, since its database connection is the warmest.
+        self._idle = [ThreadPoolExecutor(1, "view") for _ in range(settings.REQUEST_THREADS)]
+        self._turns = asyncio.Semaphore(len(self._idle))
         self._streams = ThreadPoolExecutor(MAX_STREAMS, "stream")  # So that they starve no view.
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
@@ -39,7 +41,12 @@ class Bridge:
         environ["CONTENT_LENGTH"] = str(len(body))  # A chunked body has none, and would be lost.
         environ.pop("HTTP_TRANSFER_ENCODING", None)
         loop = asyncio.get_running_loop()
-        start, response = await loop.run_in_executor(self._views, self._answer, environ)
+        async with self._turns:
+            thread = self._idle.pop()
+            try:
+                start, response = await loop.run_in_executor(thread, self._answer, environ)
+            finally:
+                self._idle.append(thread)
         await send(start)
         if isinstance(response, HttpResponse):
             await send({"type": "http.response.body", "body": response.content})
