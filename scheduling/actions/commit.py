@@ -1,16 +1,17 @@
 """Turning a job's next plan into rows. A worker's evaluation and a user's apply both end here."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
 import msgspec
 from msgspec.structs import replace
 
 from scheduling import engine, models
-from scheduling.actions import allocations, topics
+from scheduling.actions import allocations, holds, topics
 from scheduling.actions.change import Change
 from scheduling.actions.settling import settle
 from scheduling.engine.result import RESERVATION, Pin, Plan, StopCause, Verdict
-from scheduling.engine.state import Allocation, Phase, Progress, Reservation, slot_of
+from scheduling.engine.state import Allocation, Hold, Phase, Progress, Reservation, slot_of
 from scheduling.jobspec.spec import JobSpec
 from scheduling.lifecycle import outcomes
 from scheduling.models import Evaluation, Job, Result, Succession, bulk
@@ -41,6 +42,7 @@ def progress_of(job: Job) -> Progress:
         failed_on={failure.slot: failure.node for failure in job.outcomes.failures},
         promoted=bool(rollout and rollout.promoted),
         halted=bool(rollout and rollout.halted),
+        holds=holds.holds_of(job),
         moves=job.moves,
         counted=job.status != Job.Status.PENDING,
     )
@@ -99,9 +101,10 @@ def _count_demand(change: Change, spec: JobSpec) -> None:
 def _store(change: Change, job: Job, spec: JobSpec, plan: Plan) -> None:
     snapshot = change.snapshot
     updating = [a for update in plan.updated if (a := snapshot.allocation(update.id))]
-    applied = engine.apply(snapshot, spec, plan, change.new_id(len(plan.placed)))
+    held = holds.holds_of(job) if plan.placed else {}
+    applied = engine.apply(snapshot, spec, plan, change.new_id(len(plan.placed)), held)
     changed = {allocation.id: allocation for allocation in applied.changed}
-    _store_created(change, job, plan, applied.created)
+    _store_created(change, job, plan, applied.created, held)
     for old in updating:
         _store_update(change, job, old, changed[old.id])
 
@@ -112,6 +115,9 @@ def _store(change: Change, job: Job, spec: JobSpec, plan: Plan) -> None:
     for victim in victims:
         allocations.record_stop(change, victim, f"Preempted by {job}")
     allocations.evaluate_jobs_of(change, victims, Evaluation.Trigger.PREEMPTION)
+    if job.outcomes.ran:
+        replaced = (changed[it.id] for it in plan.stopped if it.cause is StopCause.REPLACED)
+        holds.review(change, job, replaced=set(map(slot_of, replaced)))
 
 
 def _store_update(change: Change, job: Job, old: Allocation, new: Allocation) -> None:
@@ -124,9 +130,11 @@ def _store_update(change: Change, job: Job, old: Allocation, new: Allocation) ->
         change.snapshot.put_allocations([replace(new, healthy=False)])
 
 
-def _store_created(change: Change, job: Job, plan: Plan, created: list[Allocation]) -> None:
+def _store_created(
+    change: Change, job: Job, plan: Plan, created: list[Allocation], held: Mapping[str, Hold]
+) -> None:
     attempts = {failure.slot: failure.streak for failure in job.outcomes.failures}
-    whose = (job.id, job.current_id, job.evaluation_id)
+    earlier = {it.number: it.id for hold in held.values() for it in hold.versions.values()}
     rows: list[bulk.Row] = []
     successions: list[bulk.Row] = []
     starting = []
@@ -137,6 +145,8 @@ def _store_created(change: Change, job: Job, plan: Plan, created: list[Allocatio
             starting.append(new)
         attempt = attempts.get(slot_of(new), 0) if attempts else 0
         status = "blocked" if placement.after else "pending"
+        version = job.current_id if placement.version is None else earlier[placement.version]
+        whose = (job.id, version, job.evaluation_id)
         what = (placement.group, new.index, new.node, new.booking, new.canary, attempt)
         state = ("wanted", status, change.now, change.revision)
         rows.append((new.id, *whose, *what, placement.replaces, *state))

@@ -1,20 +1,20 @@
 """Nodes that fall silent, come back or are removed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from accounts.actors import SYSTEM, Actor
 from accounts.tokens import revoke_node_tokens
 from cluster.models import Node
 from cluster.words import listed
 from scheduling import models
-from scheduling.actions import allocations, topics
+from scheduling.actions import allocations, holds, topics
 from scheduling.actions.allocations import Status, live_of, live_on
 from scheduling.actions.change import Change, changing, draft
 from scheduling.actions.errors import Conflict
 from scheduling.actions.node_state import after_endings, refresh
 from scheduling.actions.rehearsals import NodesPlan, rehearsal
-from scheduling.engine.state import Allocation, Phase, slot_of
-from scheduling.models import Evaluation, Tombstone, bulk
+from scheduling.engine.state import Allocation, Hold, Phase, Slot, slot_of
+from scheduling.models import Evaluation, Job, Tombstone, bulk
 
 _NAMED_HOLDERS = 5
 
@@ -61,17 +61,15 @@ def bring_back(change: Change, nodes: Iterable[Node]) -> None:
     }
 
     jobs = {job.key: job for job in allocations.jobs_of(change, found)}
-    taken = {
-        key: {*job.outcomes.settled}
-        | {slot_of(a) for a in live_of(change.snapshot, key) if a.phase is Phase.WANTED}
-        for key, job in jobs.items()
-    }
+    held = {key: holds.holds_of(job) for key, job in jobs.items()}
+    taken = {key: _taken(change, job, held[key]) for key, job in jobs.items()}
     kept, replaced = list[Allocation](), list[Allocation]()
     for allocation in sorted(found, key=lambda a: -a.id):
         job, slot = jobs[allocation.owner.job], slot_of(allocation)
         if allocation.id in stopping:
             continue
-        if job.stopped or job.ended_at or slot in taken[job.key]:
+        is_spare = _is_spare(allocation, held[job.key])
+        if job.stopped or job.ended_at or slot in taken[job.key] or is_spare:
             replaced.append(allocation)
         else:
             kept.append(allocation)
@@ -81,6 +79,20 @@ def bring_back(change: Change, nodes: Iterable[Node]) -> None:
     allocations.stop(change, replaced, "It was replaced or stopped while its node was lost")
     allocations.evaluate_jobs_of(change, found, Evaluation.Trigger.NODE)
     change.freed.add(topics.CAPACITY)
+
+
+def _taken(change: Change, job: Job, held: Mapping[str, Hold]) -> set[Slot]:
+    """Where an instance that returns is not needed. A canary, even a failed one, is no stand-in."""
+    settled = (
+        it for it in job.outcomes.settled if not (it[0] in held and held[it[0]].version_of(it))
+    )
+    wanted = (a for a in live_of(change.snapshot, job.key) if a.phase is Phase.WANTED)
+    return {*settled, *(slot_of(a) for a in wanted if not _is_spare(a, held))}
+
+
+def _is_spare(allocation: Allocation, held: Mapping[str, Hold]) -> bool:
+    hold = held.get(allocation.owner.group)
+    return hold is not None and hold.is_spare(allocation)
 
 
 def release_lost(actor: Actor, name: str) -> int:

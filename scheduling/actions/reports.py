@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from cluster.agent.protocol import AllocationStatus, EventKind, RunState
 from cluster.models import Node
 from scheduling import models
-from scheduling.actions import allocations, node_state
+from scheduling.actions import allocations, holds, node_state
 from scheduling.actions.allocations import Status
 from scheduling.actions.change import Change, changing
 from scheduling.actions.settling import fail_current_rollout, settle
 from scheduling.engine.state import Allocation, NodeStatus, Phase, slot_of
-from scheduling.jobspec.spec import JobKey
+from scheduling.jobspec.spec import JobKey, Reschedule
 from scheduling.lifecycle import outcomes, strikes
 from scheduling.models import Evaluation, Job, TaskDetail, bulk
 
@@ -108,12 +108,14 @@ def _record(change: Change, statuses: Mapping[str, Iterable[AllocationStatus]]) 
 
 def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
     groups = {group.name: group for group in job.current.spec.groups}
-    # What an older version did says nothing of this one, which replaces it at once.
+    earlier = _earlier_policies(job, news) if job.outcomes.ran else {}
+    # What an older version did says nothing of this one, which replaces it at once unless held.
     current = [
         item
         for item in news
         if (group := groups.get(item.allocation.owner.group))
         and group.runtime == item.allocation.owner.runtime
+        and item.allocation.id not in earlier
     ]
     if done := [slot_of(item.allocation) for item in current if item.succeeded]:
         job.outcomes = outcomes.complete(job.outcomes, done)
@@ -123,6 +125,9 @@ def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
     if returned := [(slot_of(n.allocation), n.allocation.node) for n in current if n.handed_back]:
         job.outcomes = outcomes.hand_back(job.outcomes, returned, change.now)
 
+    if earlier:
+        _back_off(change, job, [n for n in news if n.allocation.id in earlier], earlier)
+
     if sum(item.status.state.ended for item in news) > len(done):
         change.evaluate(job, Trigger.FAILURE)
     elif _may_unblock(job, news):
@@ -131,10 +136,31 @@ def _judge_job(change: Change, job: Job, news: Sequence[_News]) -> None:
     for item in current:
         sick = item.status.healthy is False or (item.failed and not item.allocation.healthy)
         if sick and not item.handed_back and groups[item.allocation.owner.group].update:
-            why = _cause(item.status)
-            fail_current_rollout(change, job, f"{item.allocation.name} failed: {why}")
+            why = f"{item.allocation.name} failed: {_cause(item.status)}"
+            fail_current_rollout(change, job, why, [each.allocation for each in news])
             break
     settle(change, job)
+
+
+def _earlier_policies(job: Job, news: Sequence[_News]) -> dict[int, Reschedule | None]:
+    """By allocation, for those that have ended and will come back as an earlier version."""
+    ended = [item.allocation for item in news if item.status.state.ended]
+    held = holds.holds_of(job) if ended else {}
+    return {
+        it.id: version.group(it.owner.group).reschedule
+        for it in ended
+        if (hold := held.get(it.owner.group)) and (version := hold.versions.get(it.owner.digest))
+    }
+
+
+def _back_off(
+    change: Change, job: Job, news: Sequence[_News], policies: Mapping[int, Reschedule | None]
+) -> None:
+    failed = [item.allocation for item in news if item.failed]
+    failures = ((slot_of(a), a.node, policies[a.id]) for a in failed)
+    job.outcomes = outcomes.fail(job.outcomes, failures, change.now, earlier=True)
+    returned = [(slot_of(n.allocation), n.allocation.node) for n in news if n.handed_back]
+    job.outcomes = outcomes.hand_back(job.outcomes, returned, change.now, earlier=True)
 
 
 def _cause(status: AllocationStatus) -> str:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from accounts.actors import Actor
+from scheduling.actions import holds
 from scheduling.actions.change import Change, changing
 from scheduling.actions.errors import Conflict
 from scheduling.actions.previews import Applied, JobPlan, perform, preview
@@ -26,6 +27,7 @@ def _promote(change: Change, actor: Actor, key: JobKey) -> Job:
     if not active.awaits_promotion:
         raise Conflict(f'"{key}" has no canaries that are all healthy and wait to be promoted')
     job.rollout = rollout.promote(active, change.now)
+    holds.review(change, job)
     change.evaluate(job, Evaluation.Trigger.ROLLOUT)
     change.audit(actor, "rollout.promote", f"job/{key}", after={"version": job.version})
     return job
@@ -35,6 +37,7 @@ def pause_rollout(actor: Actor, key: JobKey, *, paused: bool = True) -> Submitte
     with changing() as change:
         job, active = _active(change, key)
         job.rollout = rollout.pause(active, change.now, paused=paused)
+        holds.review(change, job)
         change.evaluate(job, Evaluation.Trigger.ROLLOUT)
         action = "rollout.pause" if paused else "rollout.resume"
         change.audit(actor, action, f"job/{key}", active.status, job.rollout.status)

@@ -1,9 +1,9 @@
 """Working out where a job stands after anything has happened to it, and what follows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from accounts.actors import SYSTEM
-from scheduling.actions import topics
+from scheduling.actions import holds, topics
 from scheduling.actions.allocations import live_of
 from scheduling.actions.change import Change
 from scheduling.actions.versions import add_version, recall
@@ -60,14 +60,19 @@ def _advance_rollout(
     change: Change, job: Job, before: rollout.Rollout, live: Sequence[Allocation]
 ) -> None:
     spec = job.current.spec
+    held = {owner.group for owner, _ in job.outcomes.ran}
     job.rollout = after = rollout.advance(
         before,
         spec,
         rollout.take_census(spec, live),
-        unplaced=bool(job.unplaced),
-        deferred=bool(job.deferred or job.outcomes.next_retry),
+        # An old instance that has no room must not keep the canaries from being promoted.
+        unplaced=any(left.kept or left.group not in held for left in job.unplaced),
+        deferred=bool(job.deferred or job.unplaced or job.outcomes.next_retry),
+        held=bool(held),
         now=change.now,
     )
+    if held and (after.promoted or after.status is RolloutStatus.SUCCESSFUL):
+        holds.review(change, job)
     if after.status is RolloutStatus.SUCCESSFUL:
         job.stable_version = job.version
     elif after.status is RolloutStatus.FAILED:
@@ -76,13 +81,16 @@ def _advance_rollout(
         change.evaluate(job, Trigger.ROLLOUT)
 
 
-def fail_current_rollout(change: Change, job: Job, message: str) -> None:
+def fail_current_rollout(
+    change: Change, job: Job, message: str, ended: Iterable[Allocation] = ()
+) -> None:
     if job.rollout and job.rollout.active:
         job.rollout = rollout.fail(job.rollout, message, change.now)
-        _after_failure(change, job)
+        _after_failure(change, job, ended)
 
 
-def _after_failure(change: Change, job: Job) -> None:
+def _after_failure(change: Change, job: Job, ended: Iterable[Allocation] = ()) -> None:
+    holds.review(change, job, ended=ended)
     change.evaluate(job, Trigger.ROLLOUT)
     if not any(rule.auto_revert for rule in rollout.rules(job.current.spec)):
         return

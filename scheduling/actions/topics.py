@@ -27,8 +27,8 @@ def awaited_by(job: Job) -> set[str]:
     topics = {EVERY_NODE} if spec.type in (JobType.SYSTEM, JobType.SYSBATCH) else set()
     for unplaced in job.unplaced:
         topics.add(CAPACITY)
-        if 0 < unplaced.kept < unplaced.count:
-            topics.add(ANY_ROOM)  # The verdict speaks only for the instances that are missing.
+        if 0 < unplaced.kept < unplaced.count or job.outcomes.ran:
+            topics.add(ANY_ROOM)  # The verdict speaks only for the first instance that is missing.
         elif unplaced.verdict is Verdict.WAITING:
             topics.update(_within(spec.family, name) for name in unplaced.short_of)
     return topics

@@ -11,6 +11,7 @@ from cluster.features import ESCAPES
 from cluster.problems import InvalidInput, Problem
 from cluster.value import Value
 from scheduling import jobspec
+from scheduling.actions import holds
 from scheduling.actions.allocations import live_of
 from scheduling.actions.change import Change
 from scheduling.actions.errors import Conflict
@@ -142,6 +143,7 @@ def add_version(
     if job and job.purged and not live_of(change.snapshot, job.key):
         job.name = f"{job.name}~{job.id}"  # Out of the way until it is collected.
         job = None
+    was_running = job is not None and not (job.stopped or job.ended_at)
     if job is None:
         job = change.add(_first(change, spec))
     else:
@@ -165,6 +167,8 @@ def add_version(
             created_at=change.now,
         )
     )
+    if was_running:
+        holds.review(change, job)
     job.parent, job.type, job.priority = spec.parent, spec.type, spec.priority
     job.pool, job.status = spec.node_pool, Job.Status.PENDING
     job.submitted_at = change.now
@@ -211,7 +215,8 @@ def _succeed(change: Change, job: Job, spec: JobSpec, *, scaling: bool) -> None:
         runtimes = {(group.name, group.runtime) for group in old.groups}
         same = {g.name for g in spec.groups if (g.name, g.runtime) in runtimes}
         retried = job.status == Job.Status.FAILED
-        job.outcomes = outcomes.carry_over(job.outcomes, same if resumed or retried else set())
+        carried = outcomes.carry_over(job.outcomes, same if resumed or retried else set())
+        job.outcomes = replace(carried, ran=job.outcomes.ran) if resumed else carried
 
     if not spec.is_template:
         job.schedule = None

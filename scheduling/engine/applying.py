@@ -1,6 +1,6 @@
 """Carries plans out on a snapshot, for a commit or for a rehearsal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from scheduling.engine.draft import allocation_for
 from scheduling.engine.planner import NEW, plan, to_the_end
 from scheduling.engine.result import DEVICES, INSTANCES, Plan
 from scheduling.engine.snapshot import Snapshot
-from scheduling.engine.state import Allocation, Owner, Phase, Progress
+from scheduling.engine.state import Allocation, Hold, Owner, Phase, Progress
 from scheduling.jobspec.spec import JobSpec
 
 
@@ -19,15 +19,21 @@ class Applied(NamedTuple):
     changed: list[Allocation]
 
 
-def apply(snapshot: Snapshot, job: JobSpec, decided: Plan, first_id: int) -> Applied:
+def apply(
+    snapshot: Snapshot, job: JobSpec, decided: Plan, first_id: int, holds: Mapping[str, Hold] = {}
+) -> Applied:
     """Change the snapshot that the plan was made on. New allocations count up from `first_id`."""
-    owners = {group.name: Owner.of(job, group) for group in job.groups}
+    owners: dict[tuple[str, int | None], Owner]
+    owners = {(group.name, None): Owner.of(job, group) for group in job.groups}
+    for name, hold in holds.items():
+        for version in hold.versions.values():
+            owners[name, version.number] = Owner.of(version.spec, version.group(name))
     updated = filter(None, (snapshot.allocation(it.id) for it in decided.updated))
     ended = filter(None, (snapshot.allocation(it.id) for it in decided.stopped + decided.preempted))
-    changed = [replace(old, owner=owners[old.owner.group]) for old in updated]
+    changed = [replace(old, owner=owners[old.owner.group, None]) for old in updated]
     changed += [replace(old, phase=Phase.STOPPING) for old in ended]
     created = [
-        allocation_for(owners[placement.group], placement, allocation_id)
+        allocation_for(owners[placement.group, placement.version], placement, allocation_id)
         for allocation_id, placement in enumerate(decided.placed, first_id)
     ]
     snapshot.put_allocations(changed + created)
@@ -56,7 +62,7 @@ def _rehearsal(scratch: Snapshot, jobs: Iterable[tuple[JobSpec, Progress]]) -> I
         if not progress.counted:
             scratch.demand = scratch.demand.after(job)
         decided = plan(scratch, job, replace(to_the_end(progress), counted=True))
-        created, changed = apply(scratch, job, decided, next_id)
+        created, changed = apply(scratch, job, decided, next_id, progress.holds)
         scratch.remove_allocations(it.id for it in changed if it.phase is Phase.STOPPING)
         next_id += len(created)
         yield decided

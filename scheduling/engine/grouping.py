@@ -1,37 +1,21 @@
 """Plans one group: fills its vacancies, and replaces instances as fast as its rules allow."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
-from scheduling.engine.asks import resolve
-from scheduling.engine.columns import Mask
 from scheduling.engine.draft import Draft
-from scheduling.engine.eligibility import Check, Eligibility, in_service
+from scheduling.engine.eligibility import Check, in_service
 from scheduling.engine.explain import causes
+from scheduling.engine.filling import Attempt, EvictionRule, Filler
 from scheduling.engine.placer import Placer, Vacancy
-from scheduling.engine.preemption import Evictor
 from scheduling.engine.reconcile import Reconciler
 from scheduling.engine.result import Pin, Placement, Reason, StopCause, Unplaced, Verdict
 from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Allocation, NodeStatus, Progress
 from scheduling.jobspec.spec import Group, JobSpec, Migrate, Update
-
-
-class Eviction(NamedTuple):
-    """Who may be evicted, and on which nodes."""
-
-    nodes: Mask
-    allows: Callable[[Allocation], bool]
-
-
-class Attempt(NamedTuple):
-    draft: Draft
-    placed: list[Placement]
-    failed: list[Vacancy]
-    stuck: Placer | None  # The placer that met the first failure.
 
 
 class GroupPlanner:
@@ -43,23 +27,27 @@ class GroupPlanner:
         progress: Progress,
         live: Sequence[Allocation] = (),
         pins: Sequence[Pin] = (),
-        eviction: Callable[[], Eviction | None] = lambda: None,
+        eviction: EvictionRule = lambda _priority: None,
     ) -> None:
-        self.job, self.group, self._progress, self._eviction = job, group, progress, eviction
+        self.job, self.group, self._progress, self._pins = job, group, progress, pins
         self._fleet = snapshot.fleet
-        self._ask = resolve(snapshot, group)
-        self._by_index = any(v.per_alloc and v.type == "host" for v in group.volumes.values())
-        self._eligibilities: dict[int, Eligibility] = {}
-        self._pins: Mapping[object, Pin] = {
-            (pin.node if job.type.on_every_node else pin.index, pin.replaces): pin for pin in pins
-        }
-        self.changes = Reconciler(snapshot, job, group, progress, self._eligibility).run(live)
+        self._filler = Filler(snapshot, job, group, pins, eviction)
+        self._hold = progress.holds.get(group.name)
+        self._earlier: dict[int, Filler] = {}  # By version.
+        for it in self._hold.versions.values() if self._hold else ():
+            old = replace(it.group(group.name), count=group.count)
+            self._earlier[it.number] = Filler(snapshot, it.spec, old, pins, eviction, it.number)
+        self.changes = Reconciler(snapshot, job, group, progress, self._filler.eligibility).run(
+            live
+        )
+        if self._hold and job.type.on_every_node:
+            self.changes.missing = list(filter(self._suits_its_version, self.changes.missing))
         self.unplaced: Unplaced | None = None
         self.deferred = 0
         self.notices: list[str] = []
 
     def placer(self, draft: Draft, index: int = 0, service: Check | None = None) -> Placer:
-        return Placer(draft, self.job, self.group, self._ask, self._eligibility(index), service)
+        return self._filler.placer(draft, index, service)
 
     def run(self, draft: Draft) -> Draft:
         """Take the group's next step. The draft given may be changed, or left for a fork."""
@@ -82,16 +70,11 @@ class GroupPlanner:
         if filled.failed or kept:
             self.unplaced = self._explain(draft, filled.failed, kept)
         self.deferred += len(changes.lingering) + len(changes.shadowed)
+        if self._hold:  # What starts as an earlier version has yet to be rolled out.
+            self.deferred += sum(it.version is not None for it in draft.placed[first:])
         return draft
 
     # Filling vacancies
-
-    def _eligibility(self, index: int) -> Eligibility:
-        index = index if self._by_index else 0
-        if index not in self._eligibilities:
-            found = Eligibility(self._fleet, self.job, self.group, self._ask, index)
-            self._eligibilities[index] = found
-        return self._eligibilities[index]
 
     def _fill(self, draft: Draft, vacancies: Sequence[Vacancy]) -> Attempt:
         """For a gang, all or none."""
@@ -103,33 +86,30 @@ class GroupPlanner:
     def _attempt(
         self, draft: Draft, vacancies: Sequence[Vacancy], service: Check | None = None
     ) -> Attempt:
-        if self._pins and not service:
-            vacancies = sorted(map(self._pinned, vacancies), key=lambda it: it.cards is None)
-        placed: list[Placement] = []
-        failed: list[Vacancy] = []
-        placer = stuck = evictor = None
-        for position, vacancy in enumerate(vacancies):
-            if placer is None or self._by_index:
-                placer, evictor = self.placer(draft, vacancy.number, service), None
-            placement = placer.place(vacancy)
-            if placement is None and not service and (eviction := self._eviction()):
-                evictor = evictor or Evictor(placer, *eviction)
-                placement = evictor.place(vacancy)
-            if placement:
-                placed.append(placement)
-                continue
-            stuck = stuck or placer
-            if vacancy.node is None and not self._by_index:  # The rest are no different.
-                return Attempt(draft, placed, [*failed, *vacancies[position:]], stuck)
-            failed.append(vacancy)
-        return Attempt(draft, placed, failed, stuck)
+        if not self._hold:
+            return self._filler.attempt(draft, vacancies, service)
+        shares = defaultdict(list)
+        for vacancy in vacancies:
+            shares[self._filler_for(vacancy)].append(vacancy)
+        parts = [filler.attempt(draft, share, service) for filler, share in shares.items()]
+        return Attempt(
+            draft,
+            [placement for part in parts for placement in part.placed],
+            [vacancy for part in parts for vacancy in part.failed],
+            next((part.stuck for part in parts if part.stuck), None),
+        )
 
-    def _pinned(self, vacancy: Vacancy) -> Vacancy:
-        slot = vacancy.node if self.job.type.on_every_node else vacancy.number
-        pin = self._pins.get((slot, vacancy.replaces))
-        if pin is None or vacancy.node not in (None, pin.node):
-            return vacancy
-        return vacancy._replace(node=pin.node, cards=pin.cards)
+    def _filler_for(self, vacancy: Vacancy) -> Filler:
+        """Under a hold, only a canary brings the current version to a slot that had another."""
+        place = vacancy.node if self.job.type.on_every_node else vacancy.number
+        if not self._hold or vacancy.canary or place is None:
+            return self._filler
+        version = self._hold.version_of((self.group.name, place))
+        return self._earlier[version.number] if version else self._filler
+
+    def _suits_its_version(self, vacancy: Vacancy) -> bool:
+        qualified = self._filler_for(vacancy).eligibility(0).qualified
+        return vacancy.node is None or bool(qualified[self._fleet.row[vacancy.node]])
 
     # Replacing instances
 
@@ -137,8 +117,11 @@ class GroupPlanner:
         """How many more instances may be disturbed now. None is no limit."""
         if not (rules and rules.max_parallel) or self._progress.at_once:
             return None
-        current = self.changes.unchanged + self.changes.in_place
-        return max(0, rules.max_parallel - starting - sum(not it.healthy for it in current))
+        changes = self.changes
+        serving = changes.unchanged + changes.in_place
+        if self._hold:  # Old instances are being started too, and a canary beside one is a spare.
+            serving = [it for it in serving if not it.canary] + changes.outdated + changes.shadowed
+        return max(0, rules.max_parallel - starting - sum(not it.healthy for it in serving))
 
     def _move(
         self, draft: Draft, olds: list[Allocation], starting: int
@@ -149,17 +132,29 @@ class GroupPlanner:
 
     def _roll(self, draft: Draft, starting: int) -> tuple[Draft, list[Allocation]]:
         outdated, update, progress = self.changes.outdated, self.group.update, self._progress
-        if not outdated or progress.halted:
+        if progress.halted or not (outdated or self._hold):
             self.deferred += len(outdated)
             return draft, []
         is_new_code = any(old.owner.runtime != self.group.runtime for old in outdated)
         has_canaries = update and update.canary and not self.job.type.on_every_node
-        if update and has_canaries and is_new_code and not (progress.promoted or progress.at_once):
+        is_on_trial = self._hold or (is_new_code and not (progress.promoted or progress.at_once))
+        if update and has_canaries and is_on_trial:
             current = self.changes.unchanged + self.changes.in_place
-            return self._start_canaries(draft, update.canary - sum(it.canary for it in current))
+            started = sum(it.canary for it in current) + self._restarted_canaries()
+            return self._start_canaries(draft, update.canary - started)
         failing = 0 if self.job.type.finishes else len(self._settled())
         limit = self._limit(update, starting + failing)
         return self._replace(draft, outdated, limit, StopCause.REPLACED)
+
+    def _restarted_canaries(self) -> int:
+        """Those that are moving or missing, which are placed again in their own slots."""
+        moving = [it for it in self.changes.leaving if self._is_canary(it)]
+        return len(moving) + sum(vacancy.canary for vacancy in self.changes.missing)
+
+    def _is_canary(self, allocation: Allocation) -> bool:
+        """An allocation keeps its mark after it is promoted, and into later rollouts."""
+        is_current = allocation.owner.runtime == self.group.runtime
+        return allocation.canary and is_current and bool(self._hold) and not self._progress.promoted
 
     def _settled(self) -> list[object]:
         return [slot for group, slot in self._progress.settled if group == self.group.name]
@@ -167,13 +162,15 @@ class GroupPlanner:
     def _start_canaries(self, draft: Draft, wanted: int) -> tuple[Draft, list[Allocation]]:
         outdated = self.changes.outdated
         wanted = max(0, wanted - len(self._settled()))
-        beside = self._attempt(draft, [Vacancy(it.index, canary=True) for it in outdated[:wanted]])
+        indexes = [old.index for old in outdated] + self.changes.absent
+        beside = self._attempt(draft, [Vacancy(index, canary=True) for index in indexes[:wanted]])
         shadowed = {placement.index for placement in beside.placed}
         self.deferred += len(shadowed)
         rest = [old for old in outdated if old.index not in shadowed]
         limit = len(beside.failed)
         draft, stuck = self._replace(draft, rest, limit, StopCause.REPLACED, canary=True)
-        if any(it.canary and it.replaces and it.group == self.group.name for it in draft.placed):
+        gave_way = {old.id for old in rest}
+        if any(it.replaces in gave_way for it in draft.placed):
             self.notices.append(
                 f'There is no room for an extra instance of "{self.group.name}", '
                 "so a canary takes the place of an old one."
@@ -195,7 +192,7 @@ class GroupPlanner:
         def swap(chosen: list[Allocation]) -> tuple[Draft, list[Allocation]]:
             return self._swap(draft, chosen, cause, canary)
 
-        pinned = {pin.replaces for pin in self._pins.values()}
+        pinned = {pin.replaces for pin in self._pins}
         first = [old for old in olds if old.id in pinned]
         while olds and budget > 0:
             trial, done = swap((first or olds)[:budget])
@@ -225,11 +222,11 @@ class GroupPlanner:
 
     def _successor(self, old: Allocation, canary: bool = False) -> Vacancy:
         node = old.node if self.job.type.on_every_node else self._progress.moves.get(old.id)
-        return Vacancy(old.index, node, replaces=old.id, canary=canary)
+        return Vacancy(old.index, node, replaces=old.id, canary=canary or self._is_canary(old))
 
     def _making_room(self, olds: list[Allocation], placed: list[Placement]) -> list[Allocation]:
         """One old instance for each placement: where there is one, the one on its node."""
-        if self._by_index or self._progress.moves:
+        if self._filler.by_index or self._progress.moves or self._hold:
             replaced = {placement.replaces for placement in placed}
             return [old for old in olds if old.id in replaced]
         on_node = defaultdict(list)
@@ -242,7 +239,9 @@ class GroupPlanner:
 
     def _explain(self, draft: Draft, failed: list[Vacancy], kept: list[Allocation]) -> Unplaced:
         total = len(failed) + len(kept)
-        trial, vacancies = draft.fork(), failed or [self._successor(old) for old in kept]
+        outdated = {old.id for old in self.changes.outdated} if self._hold else ()
+        trial = draft.fork()
+        vacancies = failed or [self._successor(old, canary=old.id in outdated) for old in kept]
         if not (self.group.gang or self.job.type.on_every_node):
             vacancies = [vacancies[0]._replace(node=None, cards=None)]
         if not failed:

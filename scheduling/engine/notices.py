@@ -1,6 +1,6 @@
 """What a person should know before applying a plan."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from cluster.words import counted, listed
@@ -43,6 +43,15 @@ def notices(snapshot: Snapshot, plan: Plan) -> Iterator[str]:
             nodes_with[caveat].append(name)
     for caveat, names in sorted(nodes_with.items()):
         yield f"On {listed(sorted(names))}: {caveat}"
+
+
+def held_back(plan: Plan) -> Iterator[str]:
+    earlier = Counter((it.group, it.version) for it in plan.placed if it.version is not None)
+    for (group, version), number in sorted(earlier.items()):
+        yield (
+            f'Version {version} is used for {counted(number, "instance")} of "{group}", '
+            "since the rollout has failed, is paused or is not promoted yet."
+        )
 
 
 def _groups_on_draining_nodes(snapshot: Snapshot, plan: Plan) -> set[str]:

@@ -1,7 +1,7 @@
 """From a snapshot and a job to a plan. A dry run and a commit both come through here."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from cluster.value import Value
 from scheduling.engine.draft import Draft, identify
-from scheduling.engine.grouping import Eviction, GroupPlanner
-from scheduling.engine.notices import notices
+from scheduling.engine.filling import Eviction, EvictionRule
+from scheduling.engine.grouping import GroupPlanner
+from scheduling.engine.notices import held_back, notices
 from scheduling.engine.preemption import PRIORITY_GAP
 from scheduling.engine.result import (
     Commitment,
@@ -42,9 +43,9 @@ def plan(
     """The job's next step. `pins` hold instances to the nodes and cards of a plan shown earlier."""
 
     @cache
-    def eviction() -> Eviction | None:
+    def eviction(priority: int) -> Eviction | None:
         nodes = under_setting(snapshot.fleet, snapshot.scheduler, "preemption", True)
-        highest = job.priority - PRIORITY_GAP
+        highest = priority - PRIORITY_GAP
         return Eviction(nodes, lambda it: it.owner.priority <= highest) if nodes.any() else None
 
     return _plan(snapshot, job, progress, pins, eviction)
@@ -52,7 +53,10 @@ def plan(
 
 def preview(snapshot: Snapshot, job: JobSpec, progress: Progress = NEW) -> Preview:
     first = plan(snapshot, job, progress)
-    return Preview(first, plan(snapshot, job, to_the_end(progress)) if first.deferred else None)
+    if not first.deferred:
+        return Preview(first)
+    holds = progress.holds if progress.halted else {}  # A forecast looks past the promotion.
+    return Preview(first, plan(snapshot, job, replace(to_the_end(progress), holds=holds)))
 
 
 def to_the_end(progress: Progress) -> Progress:
@@ -61,7 +65,14 @@ def to_the_end(progress: Progress) -> Progress:
 
 def commitment(shown: Plan) -> Commitment:
     pins = (
-        Pin(it.group, it.index, it.node, tuple(card.id for card in it.booking.cards), it.replaces)
+        Pin(
+            it.group,
+            it.index,
+            it.node,
+            tuple(card.id for card in it.booking.cards),
+            it.replaces,
+            it.version,
+        )
         for it in shown.placed
     )
     return Commitment(
@@ -79,7 +90,7 @@ def reserve(snapshot: Snapshot, job: JobSpec, progress: Progress = NEW) -> Reser
     Services may run for ever, so nothing is kept for a job that waits for one.
     """
     anywhere = Eviction(np.ones(len(snapshot.fleet), np.bool_), lambda it: it.owner.type.finishes)
-    hoped = _plan(snapshot, job, progress, (), lambda: anywhere)
+    hoped = _plan(snapshot, job, progress, (), lambda _priority: anywhere)
     if not hoped.preempted:
         return None
     ending = [it.booking for it in map(snapshot.allocation, (s.id for s in hoped.preempted)) if it]
@@ -100,7 +111,7 @@ def begin(
     job: JobSpec,
     progress: Progress,
     pins: Sequence[Pin] = (),
-    eviction: Callable[[], Eviction | None] = lambda: None,
+    eviction: EvictionRule = lambda _priority: None,
 ) -> tuple[list[GroupPlanner], Draft]:
     """A planner for each group, and a draft in which whatever needs no successor is stopped."""
     live = _wanted_by_group(snapshot, job)
@@ -131,7 +142,7 @@ def _plan(
     job: JobSpec,
     progress: Progress,
     pins: Sequence[Pin],
-    eviction: Callable[[], Eviction | None],
+    eviction: EvictionRule,
 ) -> Plan:
     groups, draft = begin(snapshot, job, progress, pins, eviction)
     before = draft.fork() if job.gang else draft
@@ -153,6 +164,8 @@ def _plan(
         deferred=sum(group.deferred for group in groups),
     )
     said = (*job.notices, *(n for g in groups for n in g.notices), *notices(snapshot, result))
+    if progress.holds:
+        said += tuple(held_back(result))
     return replace(result, notices=said) if said else result
 
 

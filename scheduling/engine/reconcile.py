@@ -14,7 +14,7 @@ from scheduling.engine.eligibility import Eligibility, in_service
 from scheduling.engine.placer import Vacancy
 from scheduling.engine.scores import under_setting
 from scheduling.engine.snapshot import Snapshot
-from scheduling.engine.state import Allocation, NodeStatus, Phase, Progress, Slot, slot_of
+from scheduling.engine.state import Allocation, Hold, NodeStatus, Phase, Progress, Slot, slot_of
 from scheduling.jobspec.spec import Group, JobSpec
 
 
@@ -29,6 +29,7 @@ class Changes:
     lingering: list[Allocation] = field(default_factory=list)  # Left on a draining node for now.
     shadowed: list[Allocation] = field(default_factory=list)  # Old, with a canary beside them.
     missing: list[Vacancy] = field(default_factory=list)
+    absent: list[int] = field(default_factory=list)  # Under a hold: no old instance, nor a canary.
 
 
 class Reconciler:
@@ -46,8 +47,13 @@ class Reconciler:
 
     def run(self, live: Sequence[Allocation]) -> Changes:
         """`live` is the group's wanted allocations, oldest first."""
-        held = self._one_per_slot(live)
+        hold = self._progress.holds.get(self._group.name)
         settled = {slot for slot in self._progress.settled if slot[0] == self._group.name}
+        if hold:
+            return self._run_held(live, settled, hold)
+        return self._sort(self._one_per_slot(live), settled)
+
+    def _sort(self, held: dict[Slot, Allocation], settled: set[Slot]) -> Changes:
         if self._job.type.on_every_node:
             self._match_nodes(held, settled)
         else:
@@ -60,6 +66,38 @@ class Reconciler:
         changes.shadowed = [old for old in changes.shadowed if slot_of(old) in held]
         return changes
 
+    def _run_held(self, live: Sequence[Allocation], settled: set[Slot], hold: Hold) -> Changes:
+        """A canary is a spare here, so its slot needs the old instance too."""
+        name, is_on_trial = self._group.name, not self._progress.promoted
+        spares = {it.id: it for it in live if is_on_trial and hold.is_spare(it)}
+        held = self._one_per_slot([it for it in live if it.id not in spares])
+        resting = {slot for slot in hold.settled if slot[0] == name}
+        changes = self._sort(held, resting | {it for it in settled if not hold.version_of(it)})
+        if self._job.type.on_every_node:
+            return changes
+
+        empty = {vacancy.number for vacancy in changes.missing}
+        empty |= {
+            int(slot[1]) for slot in resting - held.keys() if int(slot[1]) < self._group.count
+        }
+        beside = set()
+        for spare in spares.values():
+            is_needed = slot_of(spare) in held or spare.index in empty
+            if is_needed and self._is_current(spare) and not self._is_draining(spare):
+                self._fate(spare, is_over_cap=False).append(spare)
+                beside.add(spare.index)
+            else:
+                changes.removed.append(spare)
+        changes.shadowed += [old for old in changes.outdated if old.index in beside]
+        changes.outdated = [old for old in changes.outdated if old.index not in beside]
+        changes.absent = sorted(i for i in empty - beside if hold.version_of((name, i)))
+        if is_on_trial and not self._progress.halted:
+            changes.missing = [
+                vacancy._replace(canary=not hold.version_of((name, vacancy.number)))
+                for vacancy in changes.missing
+            ]
+        return changes
+
     def _is_current(self, allocation: Allocation) -> bool:
         return allocation.owner.runtime == self._group.runtime
 
@@ -70,9 +108,12 @@ class Reconciler:
     def _one_per_slot(self, live: Sequence[Allocation]) -> dict[Slot, Allocation]:
         """A slot has two only while a canary runs beside the instance that it will replace."""
         held: dict[Slot, Allocation] = {}
-        for allocation in live:
-            slot = slot_of(allocation)
-            older = held.setdefault(slot, allocation)
+        for each in live:
+            slot = slot_of(each)
+            older, allocation = held.setdefault(slot, each), each
+            if older.canary and not each.canary:  # The old instance has been placed again since.
+                older, allocation = each, older
+                held[slot] = older
             if allocation.owner.type is not self._job.type:
                 self._changes.removed.append(held.pop(slot) if older is allocation else allocation)
             elif older is allocation:

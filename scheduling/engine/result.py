@@ -22,6 +22,7 @@ class Placement(Value, frozen=True, gc=False):
     replaces: int | None = None
     canary: bool = False
     fallback: int | None = None  # Which of the group's `fallback` blocks was used, from 1.
+    version: int | None = None  # An earlier version of the job, which it runs instead.
 
 
 class Existing(Value, frozen=True):
@@ -94,6 +95,7 @@ class Pin(Value, frozen=True, array_like=True):
     node: str
     cards: tuple[str, ...]
     replaces: int | None
+    version: int | None = None
 
 
 class Commitment(Value, frozen=True):

@@ -91,6 +91,35 @@ def slot_of(allocation: Allocation) -> Slot:
     return owner.group, allocation.node if owner.type.on_every_node else allocation.index
 
 
+class Version(Value, frozen=True):
+    """An earlier version of a job."""
+
+    number: int
+    id: int
+    spec: JobSpec
+
+    def group(self, name: str) -> Group:
+        return next(group for group in self.spec.groups if group.name == name)
+
+
+class Hold(Value, frozen=True):
+    """Keeps a group's instances at their versions: its rollout is halted, or is not promoted."""
+
+    versions: dict[str, Version]  # By the group's digest in each. The current one is left out.
+    ran: dict[Slot, str]  # The digest that each instance has, or had last.
+    default: str  # The digest for any other instance, as when the group is scaled up.
+    settled: frozenset[Slot] = frozenset()  # As in `Progress`, for instances of `versions`.
+
+    def version_of(self, slot: Slot) -> Version | None:
+        return self.versions.get(self.ran.get(slot, self.default))
+
+    def is_spare(self, allocation: Allocation) -> bool:
+        """Whether it is a canary beside the slot's own instance, which may be missing."""
+        version = self.version_of(slot_of(allocation)) if allocation.canary else None
+        owner = allocation.owner
+        return version is not None and version.group(owner.group).runtime != owner.runtime
+
+
 class Progress(Value, frozen=True):
     """How far a job has come. The default suits one that has never run."""
 
@@ -98,6 +127,7 @@ class Progress(Value, frozen=True):
     failed_on: dict[Slot, str] = {}  # The node that a retry should keep away from.
     promoted: bool = False  # The canaries of this version have been accepted.
     halted: bool = False  # The rollout has failed or is paused: replace nothing more.
+    holds: dict[str, Hold] = {}  # By group.
     moves: dict[int, str] = {}  # A rebalance: allocation id to its new node.
     at_once: bool = False  # Skip the waits of a rollout or a drain, to see where it ends.
     counted: bool = False  # `Snapshot.demand` includes this job's requests already.

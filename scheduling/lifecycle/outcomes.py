@@ -1,13 +1,14 @@
 """What became of a job's instances: which are done, and when a failed one is tried again."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from cluster.resources.intervals import Intervals
 from cluster.value import Value
-from scheduling.engine.state import Slot
+from scheduling.engine.state import Owner, Slot
 from scheduling.jobspec.spec import Reschedule
 
 _LONGEST_DELAY_S = 365 * 86400.0  # Where a policy sets no limit of its own.
@@ -25,20 +26,32 @@ class Failure(Value, frozen=True, omit_defaults=True):
     retry_at: datetime | None = None  # Set while it backs off.
     final: bool = False
     bounces: int = 0  # How often in a row its executor has handed it back.
+    earlier: bool = False  # It ran an earlier version. A canary in its slot is counted apart.
 
 
 class Outcomes(Value, frozen=True, omit_defaults=True):
     done: dict[str, Intervals] = {}  # By group, the indexes that completed.
     done_on: dict[str, frozenset[str]] = {}  # The same for a job that runs on every node.
     failures: tuple[Failure, ...] = ()
+    ran: tuple[tuple[Owner, frozenset[Slot]], ...] = ()  # While a rollout is held: who runs what.
+
+    @property
+    def owners(self) -> dict[Slot, Owner]:
+        return {slot: owner for owner, slots in self.ran for slot in slots}
 
     @property
     def settled(self) -> frozenset[Slot]:
         """The instances that must not be placed now."""
-        slots: list[Slot] = [f.slot for f in self.failures if f.final or f.retry_at]
+        slots: list[Slot] = [
+            f.slot for f in self.failures if (f.final or f.retry_at) and not f.earlier
+        ]
         slots += [(group, index) for group, indexes in self.done.items() for index in indexes]
         slots += [(group, node) for group, nodes in self.done_on.items() for node in nodes]
         return frozenset(slots)
+
+    @property
+    def settled_earlier(self) -> frozenset[Slot]:
+        return frozenset(f.slot for f in self.failures if (f.final or f.retry_at) and f.earlier)
 
     @property
     def next_retry(self) -> datetime | None:
@@ -62,16 +75,22 @@ def complete(outcomes: Outcomes, slots: Iterable[Slot]) -> Outcomes:
             done[group] = done.get(group, Intervals()) | Intervals.of_each(indexes)
         if nodes := {place for place in places if isinstance(place, str)}:
             done_on[group] = done_on.get(group, frozenset()) | nodes
-    return Outcomes(done, done_on, tuple(f for f in outcomes.failures if f.slot not in finished))
+    failures = tuple(f for f in outcomes.failures if f.slot not in finished)
+    return Outcomes(done, done_on, failures, outcomes.ran)
 
 
 def fail(
-    outcomes: Outcomes, failed: Iterable[tuple[Slot, str, Reschedule | None]], now: datetime
+    outcomes: Outcomes,
+    failed: Iterable[tuple[Slot, str, Reschedule | None]],
+    now: datetime,
+    *,
+    earlier: bool = False,
 ) -> Outcomes:
     """Record failures, each given as its slot, its node and its group's policy."""
-    failures = {failure.slot: failure for failure in outcomes.failures}
+    failures = {(failure.slot, failure.earlier): failure for failure in outcomes.failures}
     for slot, node, policy in failed:
-        failures[slot] = _next_failure(failures.get(slot), Failure(slot, node, now), policy)
+        new = Failure(slot, node, now, earlier=earlier)
+        failures[slot, earlier] = _next_failure(failures.get((slot, earlier)), new, policy)
     return replace(outcomes, failures=tuple(failures.values()))
 
 
@@ -99,14 +118,22 @@ def _next_failure(last: Failure | None, new: Failure, policy: Reschedule | None)
     )
 
 
-def hand_back(outcomes: Outcomes, returned: Iterable[tuple[Slot, str]], now: datetime) -> Outcomes:
+def hand_back(
+    outcomes: Outcomes,
+    returned: Iterable[tuple[Slot, str]],
+    now: datetime,
+    *,
+    earlier: bool = False,
+) -> Outcomes:
     """Try these again soon and on other nodes. They did not fail, so they use up no attempt."""
-    failures = {failure.slot: failure for failure in outcomes.failures}
+    failures = {(failure.slot, failure.earlier): failure for failure in outcomes.failures}
     for slot, node in returned:
-        last = failures.get(slot, Failure(slot, node, now, streak=0))
+        last = failures.get((slot, earlier), Failure(slot, node, now, streak=0, earlier=earlier))
         bounces = last.bounces if now - last.at < _BOUNCES_FORGOTTEN else 0
         retry_at = now + timedelta(seconds=min(2 ** min(bounces, 6), 60))
-        failures[slot] = replace(last, node=node, at=now, retry_at=retry_at, bounces=bounces + 1)
+        failures[slot, earlier] = replace(
+            last, node=node, at=now, retry_at=retry_at, bounces=bounces + 1
+        )
     return replace(outcomes, failures=tuple(failures.values()))
 
 
@@ -137,6 +164,19 @@ def release(outcomes: Outcomes, now: datetime) -> Outcomes:
 def forgive(outcomes: Outcomes, nodes: set[str]) -> Outcomes:
     """Let a system job try again on nodes that have changed or come back."""
     return replace(outcomes, failures=tuple(f for f in outcomes.failures if f.slot[1] not in nodes))
+
+
+def hold(outcomes: Outcomes, ran: Mapping[Slot, Owner]) -> Outcomes:
+    """Note what each instance runs. A group that is let go forgets its old versions' failures."""
+    slots = defaultdict(set)
+    for slot, owner in ran.items():
+        slots[owner].add(slot)
+    groups = {owner.group for owner in slots}
+    return replace(
+        outcomes,
+        ran=tuple((owner, frozenset(held)) for owner, held in slots.items()),
+        failures=tuple(f for f in outcomes.failures if not f.earlier or f.slot[0] in groups),
+    )
 
 
 def carry_over(outcomes: Outcomes, groups: set[str]) -> Outcomes:

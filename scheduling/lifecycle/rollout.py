@@ -96,16 +96,21 @@ def advance(
     *,
     unplaced: bool,
     deferred: bool,
+    held: bool = False,
     now: datetime,
 ) -> Rollout:
-    """Take in what runs now, and whether any instances lack room or are left for later."""
+    """Take in what runs now, and whether any instances lack room or are left for later.
+
+    `held` says that old instances are kept until a promotion, even if none runs just now.
+    """
     if rollout.status is not RolloutStatus.RUNNING:
         return rollout
     progressed, awaited = census.healthy > rollout.healthy, rollout.awaits_promotion
     rollout = replace(rollout, healthy=census.healthy, awaits_promotion=False)
     starting = census.healthy < census.current
 
-    if census.canaries and census.outdated and not (rollout.promoted or starting or unplaced):
+    is_on_trial = census.canaries and (census.outdated or held)
+    if is_on_trial and not (rollout.promoted or starting or unplaced):
         if not all(rule.auto_promote for rule in rules(spec) if rule.canary):
             rollout = replace(rollout, awaits_promotion=True, deadline=None)
             return rollout if awaited else _turned(rollout, Turn.CANARIES_HEALTHY, now)

@@ -186,6 +186,46 @@ class History:
             self.pick(common + usual + rare)()
 
 
+class RolloutHistory(History):
+    """One service, whose rollouts are often held while mishaps befall it."""
+
+    def new_job(self):
+        update = self.pick(["", "canary = 1", "canary = 1", "canary = 2\nauto_revert = true"])
+        return job(
+            "web",
+            count=self.pick([1, 3, 4]),
+            cpu=self.pick([300, 300, 600]),
+            priority=self.pick([50, 50, 50, 60]),
+            image=self.pick("abc"),
+            group=f"{self.pick(RULES)}\nupdate {{\n{update}\n}}",
+        )
+
+    def scale(self):
+        actions.scale_job(ADMIN, key("web"), "main", self.pick(range(6)))
+
+    def take_a_step(self):
+        mishaps = [self.lose, self.drain, self.end, self.move, self.scale, self.give_up]
+        others = [self.obey, self.reopen, self.reopen, self.join, self.wait, self.settle]
+        step = self.pick([self.apply, self.steer_rollout] * 2 + mishaps + others)
+        spared = spared_the_failed_code()
+        with suppress(actions.Conflict, actions.NotFound):
+            step()
+        if spared and step != self.apply:
+            failed = self.site.job("web").current.owners["main"].runtime
+            rows = self.site.allocations("web", index__in=spared, canary=False)
+            assert all(a.version.owners["main"].runtime != failed for a in rows)
+
+
+def spared_the_failed_code():
+    """The indexes that run other code than that of a failed rollout."""
+    web = Job.objects.filter(name="web").first()
+    if not web or web.rollout.status != "failed":
+        return set()
+    failed = web.current.owners["main"].runtime
+    rows = Allocation.objects.filter(phase="wanted")
+    return {a.index for a in rows if a.version.owners["main"].runtime != failed}
+
+
 def check_nothing_is_left_to_do():
     """No job waits for what it could have now, and each that waits says why."""
     assert not Evaluation.objects.filter(status__in=["pending", "failed"]).exists()
@@ -202,9 +242,10 @@ def check_nothing_is_left_to_do():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_any_history_keeps_the_invariants_and_settles(site, seed, monkeypatch):
+@pytest.mark.parametrize("kind", [History, RolloutHistory])
+def test_any_history_keeps_the_invariants_and_settles(site, kind, seed, monkeypatch):
     monkeypatch.setattr("scheduling.actions.evaluations.BATCH", 2 + seed % 7)
-    history = History(site, seed)
+    history = kind(site, seed)
     site.join(*(node(name, hardware) for name, hardware in zip(NODES, HARDWARE, strict=True)))
     history.configure()
     follower = actions.view()

@@ -139,7 +139,7 @@ def test_a_failed_rollout_replaces_nothing_more_until_it_is_submitted_again(site
     site.settle()
     actions.scale_job(ADMIN, WEB, "main", 4)
     site.settle()
-    assert site.versions("web").count(0) == 2
+    assert site.versions("web") == [0, 0, 0, 1]
     site.run(web("b", count=4))
     assert 0 not in site.versions("web")
 

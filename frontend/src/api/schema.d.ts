@@ -2326,6 +2326,8 @@ export interface components {
             canary: boolean;
             /** @default null */
             fallback: number | null;
+            /** @default null */
+            version: number | null;
         };
         /** Plan */
         Plan: {
