@@ -33,6 +33,13 @@ class Phase(StrEnum):
     LOST = "lost"  # It is replaced, and keeps what it holds.
 
 
+class Gang(StrEnum):
+    """Which instances are of no use without each other."""
+
+    GROUP = "group"
+    JOB = "job"
+
+
 class Owner(Value, frozen=True):
     """The group, as of one job version, that allocations belong to. They share one of these."""
 
@@ -44,6 +51,7 @@ class Owner(Value, frozen=True):
     digest: str = ""
     foreign: bool = False  # Something else placed it, so it is never stopped.
     type: JobType = JobType.SERVICE
+    gang: Gang | None = None
 
     @classmethod
     def of(cls, job: JobSpec, group: Group) -> Self:
@@ -55,6 +63,7 @@ class Owner(Value, frozen=True):
             group.runtime,
             group.digest,
             type=job.type,
+            gang=Gang.JOB if job.gang else Gang.GROUP if group.gang else None,
         )
 
 

@@ -8,6 +8,7 @@ from tests.engine.bench import (
     job,
     node,
     nodes_of,
+    task,
     verdicts,
     why,
 )
@@ -101,3 +102,63 @@ def test_a_victim_that_frees_both_the_node_and_a_licence_is_the_only_one():
     bench.run(ranked("large", 10, group=on_b, cpu=2500, asks="matlab = 1"))
     plan = bench.plan(ranked("high", 90, group=on_b, asks="matlab = 1"))
     assert (victims(plan), nodes_of(plan)) == (["large"], ["b"])
+
+
+GANG = block("placement", gang=True)
+
+
+def at(*names):
+    return block(
+        "constraint", attribute="${node.unique.name}", operator="regexp", value="|".join(names)
+    )
+
+
+def test_a_gang_is_evicted_whole_and_its_room_is_used_before_more_is_taken():
+    bench = Bench(ON, node("n", gpus("a"), count=4))
+    bench.run(ranked("gang", 10, count=3, group=GANG, asks=card()))
+    bench.run(ranked("single", 20, asks=card()))
+    for count in (1, 3):
+        plan = bench.plan(ranked("high", 90, count=count, asks=card()))
+        assert (victims(plan), len(plan.placed)) == (["gang"] * 3, count)
+
+
+def test_a_gang_costs_all_of_its_instances_when_a_node_is_chosen():
+    bench = Bench(ON, node("n", count=4, cores=1))
+    bench.run(ranked("gang", 10, count=3, group=GANG, cpu=1500))
+    bench.run(ranked("pair", 10, count=2, cpu=1200))
+    assert victims(bench.plan(ranked("high", 90, cpu=2500))) == ["pair", "pair"]
+
+
+def test_a_gang_costs_all_of_its_instances_among_the_victims_on_one_node():
+    bench = Bench(ON, node("a", memory="4 GiB"), node("b", memory="4 GiB"))
+    bench.run(ranked("pair", 10, count=2, group=at("a"), memory=1024))
+    bench.run(ranked("gang", 10, count=3, group=GANG, memory=2048))
+    for gib, expected in ((2, ["pair"] * 2), (4, ["gang"] * 3 + ["pair"] * 2)):
+        assert victims(bench.plan(ranked("high", 90, group=at("a"), memory=gib * 1024))) == expected
+
+
+def test_a_gang_goes_whole_for_a_cluster_wide_resource():
+    licences = block("resource", "matlab", type="scalar", amount=2)
+    bench = Bench(ON, licences, node("n", count=2, cores=1))
+    bench.run(ranked("gang", 10, count=2, group=GANG, cpu=2500, asks="matlab = 1"))
+    plan = bench.plan(ranked("high", 90, asks="matlab = 1"))
+    assert (victims(plan), len(plan.placed)) == (["gang"] * 2, 1)
+
+
+def test_a_gang_takes_in_other_groups_only_if_it_is_set_on_the_job():
+    chief = block("group", "chief", body=task())
+    for level, expected in (("job", ["chief", "main", "main"]), ("group", ["main", "main"])):
+        bench = Bench(ON, node("n", gpus("a"), count=2))
+        top, group = (chief + GANG, "") if level == "job" else (chief, GANG)
+        bench.run(job("gang", count=2, top=top, group=group, asks=card()))
+        plan = bench.plan(ranked("high", 90, asks=card()))
+        assert sorted(stop.group for stop in plan.preempted) == expected
+
+
+def test_a_gang_is_safe_if_one_instance_runs_where_preemption_is_off():
+    only_spot = block("scheduler", body=block("node_class", "spot", preemption=True))
+    bench = Bench(only_spot, node("a", 'node_class = "spot"', cores=1), node("b", cores=1))
+    high = ranked("high", 90, cpu=2500)
+    for group, expected in (("", ["low"]), (GANG, [])):
+        bench.run(ranked("low", 10, count=2, group=group, cpu=2500))
+        assert victims(bench.plan(high)) == expected

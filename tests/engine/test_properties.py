@@ -64,6 +64,10 @@ class World:
         self.after |= {i: it.after for i, it in enumerate(shown.placed, first_id)}
         replaced = {it.replaces for it in shown.placed}
         assert all(it.id in replaced for it in shown.stopped if it.cause == "moved")
+        for victim in (self.snapshot.allocation(it.id) for it in shown.preempted):
+            others = self.snapshot.allocations_of(victim.owner.job)
+            whole = not any(it.owner.gang and it.phase is Phase.WANTED for it in others)
+            assert whole or not victim.owner.gang
         for left in shown.unplaced:
             self.check_left_over(job, left)
         self.seen.update(placed=len(shown.placed), preempted=len(shown.preempted))

@@ -61,6 +61,24 @@ def test_l2_waiting_jobs_wake_up(site, type, room):
     assert [a.status for a in site.allocations("late")] == ["running"]
 
 
+def test_a_gang_is_preempted_whole_as_shown_and_returns_whole(site):
+    site.join(node("n", GPUS, count=2))
+    actions.set_scheduler(ADMIN, SchedulerSpec(preemption=True))
+    gang = "placement { gang = true }"
+    site.run(job("train", type="batch", count=4, priority=20, ask=GPU, group=gang))
+    members = [a.id for a in site.allocations("train")]
+    actions.warm.forget()  # Another process must know the gang too.
+    high = job("high", priority=90, ask=GPU)
+    shown = actions.plan_job(ADMIN, high)
+    assert [victim.id for victim in shown.plan.preempted] == members
+    actions.apply_job(ADMIN, Submission(high), shown.token)
+    site.settle()
+    assert (site.allocations("train"), site.job("train").status) == ([], "waiting")
+    site.stop("high")
+    site.settle()
+    assert [a.status for a in site.allocations("train")] == ["running"] * 4
+
+
 def test_l3_preemption_frees_devices_and_the_victim_returns(site):
     site.join(node("n", GPUS))
     actions.set_scheduler(ADMIN, SchedulerSpec(preemption=True))
