@@ -47,7 +47,10 @@ class GroupPlanner:
         self.notices: list[str] = []
 
     def placer(self, draft: Draft, index: int = 0, service: Check | None = None) -> Placer:
-        return self._filler.placer(draft, index, service)
+        """For the version of the first instance that is missing, or else for the current one."""
+        missing = self.changes.missing
+        filler = self._filler_for(missing[0]) if missing else self._filler
+        return filler.placer(draft, index, service)
 
     def run(self, draft: Draft) -> Draft:
         """Take the group's next step. The draft given may be changed, or left for a fork."""

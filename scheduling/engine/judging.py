@@ -18,7 +18,8 @@ def judge(
     for planner in planners:
         group, changes = planner.group, planner.changes
         trial = draft.fork()
-        trial.stop(changes.outdated + changes.leaving, StopCause.REPLACED)
+        if not (group.name in progress.holds and changes.missing):  # No old one gives way to it.
+            trial.stop(changes.outdated + changes.leaving, StopCause.REPLACED)
         placer = planner.placer(trial)
         if reasons := reasons_on(placer, row):
             verdicts.append(NodeVerdict(group.name, node, tuple(reasons)))

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from cluster.nodespec.spec import SchedulerSpec
-from scheduling import actions
+from scheduling import actions, engine
 from scheduling.api.scratch import what_if
 from scheduling.api.values.nodes import WhatIfRequest
 from tests.server.site import ADMIN, job, key, node
@@ -143,6 +143,18 @@ def test_a_replacement_books_what_its_own_version_asks_for(site):
     actions.pause_rollout(ADMIN, WEB)
     lose(site, instance(site, 1))
     assert instance(site, 1).booking.amounts["cpu"] == 600
+
+
+def test_a_node_is_judged_for_the_version_that_waits(site):
+    site.join(node("n", count=2))
+    site.run(web("a", count=2))
+    site.run(web("b", count=2, cpu=5000))
+    actions.pause_rollout(ADMIN, WEB)
+    lose(site, instance(site, 1))
+    held, full = site.job("web"), instance(site, 0).node
+    progress = actions.progress_of(held)
+    [verdict] = engine.judge(actions.view().snapshot, held.current.spec, full, progress)
+    assert "600" in verdict.reasons[0]
 
 
 def test_instances_of_several_old_versions_each_keep_their_own(site):
