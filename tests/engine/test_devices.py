@@ -190,3 +190,14 @@ def test_part_of_a_model_name_is_answered_with_the_whole():
     hint = '(did you mean "nvidia/gpu/NVIDIA H100 80GB"?)'
     assert hint in why(bench.plan(job(asks=card("nvidia/gpu/h100"))))
     assert "did you mean" not in why(bench.plan(job(asks=card("nvidia/gpu/T4"))))
+
+
+def test_a_prestart_task_and_a_main_task_each_book_their_own_cards():
+    def both(asks):
+        before = task("before", asks=asks, body=block("lifecycle", hook="prestart"))
+        return job(tasks=before + task(asks=asks))
+
+    one, two = Bench(node("n", gpus("a"))), Bench(node("n", gpus("a", "b")))
+    assert verdicts(one.plan(both(card()))) == [(1, "never")]
+    assert sorted(cards_of(two.plan(both(card())).placed[0])) == ["a", "b"]
+    assert cards_of(one.plan(both(card(share=0.5))).placed[0]) == ["a", "a"]
