@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,8 +15,6 @@ M = TypeVar("M", bound=models.Model)
 Row = Sequence[Any]
 Convert = Callable[[Any], Any]
 
-_ROWS_AT_ONCE = 25
-
 
 def execute(sql: str, *params: object) -> int:
     """Run a statement, and return how many rows it changed."""
@@ -27,7 +24,9 @@ def execute(sql: str, *params: object) -> int:
 
 
 def execute_many(sql: str, rows: Sequence[Row]) -> None:
-    if rows:
+    if len(rows) == 1:  # For more, psycopg opens a pipeline, which costs a round trip.
+        execute(sql, *rows[0])
+    elif rows:
         with connection.cursor() as cursor:
             cursor.executemany(sql, rows)
 
@@ -90,12 +89,7 @@ def insert(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[R
             for row in rows:
                 copy.write_row(row)
     else:
-        # SQLite lets go of the interpreter for each statement, and must then queue for it again.
-        blank = f"({', '.join(['%s'] * len(columns))})"
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[start : start + _ROWS_AT_ONCE]
-            blanks = ", ".join([blank] * len(some))
-            execute(f"INSERT INTO {target} VALUES {blanks}", *chain.from_iterable(some))
+        execute_many(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
 
 
 def update(model: type[models.Model], changes: dict[int, dict[str, Any]]) -> None:
