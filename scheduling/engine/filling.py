@@ -1,6 +1,7 @@
 """Fills vacancies with one version of one group, evicting where it may."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -78,8 +79,8 @@ class Filler:
             if placer is None or self.by_index:
                 placer, evictor = self.placer(draft, vacancy.number, service), None
             placement = placer.place(vacancy)
-            if placement is None and not service and (rule := self._eviction(self._job.priority)):
-                evictor = evictor or Evictor(placer, *rule)
+            if placement is None and not service and self._evictable:
+                evictor = evictor or Evictor(placer, *self._evictable)
                 placement = evictor.place(vacancy)
             if placement:
                 placed.append(placement)
@@ -93,6 +94,10 @@ class Filler:
             placed = [replace(placement, version=self._version) for placement in placed]
             draft.placed[-len(placed) :] = placed
         return Attempt(draft, placed, failed, stuck)
+
+    @cached_property
+    def _evictable(self) -> Eviction | None:
+        return self._eviction(self._job.priority)
 
     def _pinned(self, vacancy: Vacancy) -> Vacancy:
         slot = vacancy.node if self._job.type.on_every_node else vacancy.number

@@ -37,9 +37,8 @@ class GroupPlanner:
         for it in self._hold.versions.values() if self._hold else ():
             old = replace(it.group(group.name), count=group.count)
             self._earlier[it.number] = Filler(snapshot, it.spec, old, pins, eviction, it.number)
-        self.changes = Reconciler(snapshot, job, group, progress, self._filler.eligibility).run(
-            live
-        )
+        reconciler = Reconciler(snapshot, job, group, progress, self._filler.eligibility)
+        self.changes = reconciler.run(live)
         if self._hold and job.type.on_every_node:
             self.changes.missing = list(filter(self._suits_its_version, self.changes.missing))
         self.unplaced: Unplaced | None = None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -41,14 +41,13 @@ def plan(
     snapshot: Snapshot, job: JobSpec, progress: Progress = NEW, pins: Sequence[Pin] = ()
 ) -> Plan:
     """The job's next step. `pins` hold instances to the nodes and cards of a plan shown earlier."""
+    return _plan(snapshot, job, progress, pins, partial(_preemption, snapshot))
 
-    @cache
-    def eviction(priority: int) -> Eviction | None:
-        nodes = under_setting(snapshot.fleet, snapshot.scheduler, "preemption", True)
-        highest = priority - PRIORITY_GAP
-        return Eviction(nodes, lambda it: it.owner.priority <= highest) if nodes.any() else None
 
-    return _plan(snapshot, job, progress, pins, eviction)
+def _preemption(snapshot: Snapshot, priority: int) -> Eviction | None:
+    nodes = under_setting(snapshot.fleet, snapshot.scheduler, "preemption", True)
+    highest = priority - PRIORITY_GAP
+    return Eviction(nodes, lambda it: it.owner.priority <= highest) if nodes.any() else None
 
 
 def preview(snapshot: Snapshot, job: JobSpec, progress: Progress = NEW) -> Preview:
