@@ -9,6 +9,8 @@ import logging
 import secrets
 from typing import ClassVar
 
+from django.conf import settings
+
 from cluster.agent.protocol import Acknowledged, AllocationStatus, Desired, Hello, Refused, Welcome
 from scheduling import actions
 from scheduling.gateway import bus, desired, membership
@@ -52,6 +54,8 @@ class Hub:
                 loops.create_task(repeat(self._dispatch, CATCH_UP_S, self.changed))
                 loops.create_task(repeat(self._store, CATCH_UP_S, self._reported))
                 loops.create_task(repeat(self._check_liveness, self._liveness.check_every_s))
+                if settings.REDIS_URL:  # Without it, there is no other process to go to.
+                    loops.create_task(repeat(self._let_go, self._liveness.check_every_s))
         finally:
             Hub.current = None
             for link in [*self.links.values(), *(link for link, _ in self._arrivals.values())]:
@@ -146,6 +150,16 @@ class Hub:
             # Connecting is the one way back, since it also stops the copies that were replaced.
             if node in links and self.links.get(node) is links[node]:
                 self._evict(node, LOST)
+
+    async def _let_go(self) -> None:
+        """Send executors to a process that can vouch for them, before it takes them for lost.
+
+        This is a loop of its own, because a check can hang for as long as the database does.
+        """
+        if self.links and self._liveness.is_cut_off:
+            logger.warning("Heartbeats cannot be recorded, so %d nodes are let go", len(self.links))
+            for node in list(self.links):
+                self._evict(node, membership.UNAVAILABLE)
 
     def _evict(self, node: str, refusal: Refused) -> None:
         if link := self.links.get(node):

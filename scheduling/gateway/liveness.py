@@ -43,6 +43,16 @@ class Liveness:
         self._clock = clock
         self._checked_at = self._listening_since = self._written_at = float("-inf")
         self._unwritten: set[str] = set()
+        self._recording_at = clock()
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether what we hear has gone unrecorded for so long that others may soon act on it.
+
+        Our last write came at most a quarter of the grace period before the trouble began, so
+        half of it is still left when this turns true.
+        """
+        return self._clock() - self._recording_at > self.grace_s / 4
 
     def check(self, heard: Collection[str]) -> set[str]:
         """Take the nodes heard from since the last call. Now and then, return all the lost ones."""
@@ -59,6 +69,7 @@ class Liveness:
         if due and self._unwritten:
             touch(self._unwritten)
             self._unwritten.clear()
+        self._recording_at = self._clock()
         rings().check()
         now = self._clock()
         if not 0 <= now - self._checked_at <= self.grace_s / 3:

@@ -8,6 +8,7 @@ from redis import RedisError
 from accounts.actors import SYSTEM
 from cluster.models import Node
 from scheduling import actions
+from scheduling.gateway import liveness
 from scheduling.gateway.liveness import Liveness
 from scheduling.gateway.rings import MemoryRings
 from tests.gateway.support import node
@@ -82,6 +83,25 @@ OUTAGES = {
     "the database": outage_of(actions, "position", OperationalError),
     "Redis": outage_of(MemoryRings, "check", RedisError),
 }
+
+
+CUT_OFF = {
+    "the database cannot be read": (actions, "position", OperationalError, True),
+    "it cannot be written": (liveness, "touch", OperationalError, True),
+    "only Redis is away": (MemoryRings, "check", RedisError, False),
+}
+
+
+@pytest.mark.parametrize(("owner", "name", "error", "cut_off"), CUT_OFF.values(), ids=CUT_OFF)
+def test_a_process_knows_when_its_heartbeats_go_unrecorded(watcher, owner, name, error, cut_off):
+    watcher.run(GRACE_S // 4)  # The next check is due to write.
+    outage = outage_of(owner, name, error)
+    outage(watcher)
+    assert not watcher.liveness.is_cut_off
+    outage(watcher)
+    assert watcher.liveness.is_cut_off == cut_off
+    watcher.run(1)
+    assert not watcher.liveness.is_cut_off
 
 
 @pytest.mark.parametrize("outage", OUTAGES.values(), ids=OUTAGES)
