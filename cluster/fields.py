@@ -56,3 +56,13 @@ class SealedField(ValueField[T]):
 
     def load(self, text: str) -> T:
         return super().load(unseal(text))
+
+
+class SealedTextField(SealedField[str]):
+    """Text that is usually empty. Then it is stored as it is, which costs nothing."""
+
+    def dump(self, value: str) -> str:
+        return value and seal(value)
+
+    def load(self, text: str) -> str:
+        return text and unseal(text)
