@@ -70,9 +70,11 @@ class Migration(migrations.Migration):
                 ("healthy", models.BooleanField(null=True)),
                 (
                     "message",
-                    models.TextField(blank=True, db_default="", help_text="From its executor."),
+                    cluster.fields.SealedTextField(
+                        blank=True, db_default="", editable=False, help_text="From its executor."
+                    ),
                 ),
-                ("detail", cluster.fields.ValueField(editable=False, null=True)),
+                ("detail", cluster.fields.SealedField(editable=False, null=True)),
                 (
                     "sequence",
                     models.BigIntegerField(db_default=-1, help_text="Of the last report."),

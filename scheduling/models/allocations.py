@@ -3,7 +3,7 @@
 from django.db import models
 
 from cluster.agent.protocol import CheckResult, TaskStatus
-from cluster.fields import ValueField
+from cluster.fields import SealedField, SealedTextField, ValueField
 from cluster.resources.booking import Booking
 from cluster.value import Value
 from scheduling.engine.state import Owner
@@ -63,8 +63,9 @@ class Allocation(models.Model):
     stop_reason = models.TextField(blank=True, db_default="")
     status = models.CharField(max_length=8, choices=Status)
     healthy = models.BooleanField(null=True)
-    message = models.TextField(blank=True, db_default="", help_text="From its executor.")
-    detail = ValueField[TaskDetail | None](TaskDetail, null=True)
+    # What an executor writes can quote a variable or a URL.
+    message = SealedTextField(blank=True, db_default="", help_text="From its executor.")
+    detail = SealedField[TaskDetail | None](TaskDetail, null=True)
     sequence = models.BigIntegerField(db_default=-1, help_text="Of the last report.")
 
     created_at = models.DateTimeField()

@@ -6,11 +6,20 @@ import logging
 import pytest
 from django.db import connection
 
+from cluster.agent.protocol import (
+    AllocationStatus,
+    CheckResult,
+    EventKind,
+    RunState,
+    TaskEvent,
+    TaskStatus,
+)
 from cluster.models import Node
+from scheduling import actions
 from scheduling.api.live import feed
 from scheduling.api.live.map import changes_since
 from scheduling.jobspec import read_document
-from scheduling.models import Allocation, Evaluation, Job, JobVersion
+from scheduling.models import Allocation, Evaluation, Job, JobVersion, bulk
 from tests.api.cluster import hcl, obey
 from tests.api.routes import routes
 from tests.support.accounts import user_with
@@ -35,6 +44,13 @@ ASKS = "token = 1\nlicence_key = 1"
 
 def secret_set(*items, **options):
     return {"type": "set", "items": [f"{PLANTED}-{item}" for item in items], **options}
+
+
+def tables():
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT * FROM {table}")
+            yield table, str(cursor.fetchall())
 
 
 @pytest.fixture
@@ -86,16 +102,31 @@ def test_no_reply_frame_log_or_row_has_a_secret(api, replies, caplog):
 
     replies.append(("a delta", feed.encode(changes_since(0))))
     replies.append(("the server's log", caplog.text))
-    with connection.cursor() as cursor:
-        for table in connection.introspection.table_names():
-            cursor.execute(f"SELECT * FROM {table}")
-            replies.append((table, str(cursor.fetchall())))
+    replies += tables()
 
     assert [where for where, text in replies if PLANTED in text] == []
     shown = {where for where, text in replies if '"NodeName":"vault"' in text}
     assert {where.split("/")[2] for where in shown} >= {"allocation", "job", "node"}
     masked = {where for where, text in replies if "********#" in text}
     assert masked >= {"/api/nodes/vault", "/api/cluster", "/api/audit", "/admin/cluster/cluster/"}
+
+
+def test_what_an_agent_wrote_is_sealed_and_silence_is_not(api):
+    api.run(count=2, group="update { max_parallel = 1 }")
+    talker, quiet = api.live()
+    words = f"Could not fetch https://me:{PLANTED}@example.com/model"
+    tasks = {"main": TaskStatus(events=(TaskEvent(4e9, EventKind.START_FAILED, words),))}
+    checks = (CheckResult("page", "main", False, words),)
+    failed = AllocationStatus(
+        talker["id"], 1, RunState.FAILED, message=words, tasks=tasks, checks=checks
+    )
+    actions.report({quiet["node"]: [AllocationStatus(quiet["id"], 1, RunState.RUNNING)]})
+    actions.report({talker["node"]: [failed]})
+
+    assert [table for table, rows in tables() if PLANTED in rows] == []
+    assert str(api.get(f"allocations/{talker['id']}")).count(words) == 3
+    stored = "SELECT message, detail FROM scheduling_allocation WHERE id = %s"
+    assert bulk.query(stored, quiet["id"]) == [("", None)]
 
 
 def test_a_mask_that_is_sent_back_keeps_its_secret(api, replies):
