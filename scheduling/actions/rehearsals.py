@@ -1,6 +1,6 @@
 """What the jobs would do if nodes or settings were changed. Nothing real is touched."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from cluster.value import Value
 from scheduling.actions import allocations, reads, topics
@@ -8,6 +8,7 @@ from scheduling.actions.change import draft
 from scheduling.actions.commit import prepare
 from scheduling.engine import Snapshot, rehearse
 from scheduling.engine.result import Plan
+from scheduling.models import Job
 
 QUEUE_REHEARSED = 500  # From its front.
 
@@ -18,10 +19,11 @@ class NodesPlan(Value, frozen=True):
 
 
 def rehearsal(scratch: Snapshot, nodes: Iterable[str] = (), *, queue: bool = True) -> list[Plan]:
-    """Plan on `scratch` the jobs that really run on `nodes`, and those that wait for room.
+    return notable(plan_jobs(scratch, nodes, queue=queue))
 
-    Returns the plans that change something, or that leave out what has a place today.
-    """
+
+def plan_jobs(scratch: Snapshot, nodes: Iterable[str], *, queue: bool = True) -> dict[Job, Plan]:
+    """Plan on `scratch` the jobs that really run on `nodes`, and those that wait for room."""
     change = draft()
     real = change.snapshot
     present = allocations.live_on(real, (name for name in nodes if name in real.nodes))
@@ -34,9 +36,14 @@ def rehearsal(scratch: Snapshot, nodes: Iterable[str] = (), *, queue: bool = Tru
         key=lambda job: (-job.priority, job.waiting_since or change.now, job.id),
     )
     plans = rehearse(scratch, [prepare(change, job) for job in ordered])
+    return dict(zip(ordered, plans, strict=True))
+
+
+def notable(plans: Mapping[Job, Plan]) -> list[Plan]:
+    """Those that change something, or that leave out what has a place today."""
     return [
         plan
-        for job, plan in zip(ordered, plans, strict=True)
+        for job, plan in plans.items()
         if plan.placed
         or plan.updated
         or plan.stopped

@@ -12,7 +12,9 @@ from cluster import nodespec
 from cluster.nodespec.spec import ClusterSpec, ForeignAllocation, NodeSpec, SchedulerSpec
 from cluster.problems import InvalidInput, Problem
 from cluster.resources.sets import keep_ids, masked_resources
-from scheduling import actions, engine
+from scheduling import engine
+from scheduling.actions.reads import queue
+from scheduling.actions.rehearsals import notable, plan_jobs
 from scheduling.actions.settings import check_kinds
 from scheduling.api.edits import form_for
 from scheduling.api.live.columns import node_columns
@@ -21,6 +23,7 @@ from scheduling.api.values.nodes import (
     MAX_NODES,
     GroupEffect,
     NodeChange,
+    StillWaiting,
     WhatIfReply,
     WhatIfRequest,
 )
@@ -39,9 +42,17 @@ class Alteration(NamedTuple):
 
 def what_if(scratch: Snapshot, change: WhatIfRequest) -> WhatIfReply:
     nodes, displaced = alter(scratch, change)
-    plans = actions.rehearsal(scratch, [*change.resize, *change.remove])
+    plans = plan_jobs(scratch, [*change.resize, *change.remove])
+    shown = notable(plans)
+    effects = _effects(shown, displaced)
+    tried = sum(job.waiting_since is not None for job in plans)
     return WhatIfReply(
-        _effects(plans, displaced), plans, node_columns(nodes), [a.id for a in displaced]
+        effects=effects,
+        waiting=_still_waiting(plans.values(), effects),
+        untried=max(0, queue().count() - tried),
+        plans=shown,
+        nodes=node_columns(nodes),
+        displaced=[a.id for a in displaced],
     )
 
 
@@ -161,3 +172,15 @@ def _effects(plans: Iterable[Plan], displaced: list[Allocation]) -> list[GroupEf
         if started or moved or stranded:
             effects.append(GroupEffect(job.namespace, job.id, group, started, moved, stranded))
     return effects
+
+
+def _still_waiting(plans: Iterable[Plan], effects: list[GroupEffect]) -> list[StillWaiting]:
+    stranded = Counter({(e.namespace, e.job, e.group): e.stranded for e in effects})
+    waiting = []
+    for plan in plans:
+        for left in plan.unplaced:
+            key = plan.namespace, plan.job, left.group
+            if number := left.count - stranded[key]:
+                reason = left.reasons[0].message if left.reasons else ""
+                waiting.append(StillWaiting(*key, number, left.verdict, reason))
+    return waiting

@@ -154,6 +154,24 @@ def test_what_if_says_what_would_start_move_or_be_stranded(api):
     api.post("what-if", 400, add=spare.replace("spare", "gpu"))
 
 
+def test_what_if_lists_what_would_still_wait(api, monkeypatch):
+    api.run("train", asks=ONE_CARD, count=5)
+    api.run("huge", memory=10**7)
+
+    def waiting(**change):
+        reply = api.post("what-if", **change)
+        assert all(each["reason"] for each in reply["waiting"])
+        return [(w["job"], w["count"], w["verdict"]) for w in reply["waiting"]], reply["untried"]
+
+    huge = ("huge", 1, "never")
+    assert waiting() == ([("train", 3, "waiting"), huge], 0)
+    assert waiting(copies={"gpu": 1}) == ([("train", 1, "waiting"), huge], 0)
+    assert waiting(copies={"gpu": 2}) == ([huge], 0)
+    assert waiting(remove=["gpu"]) == ([("train", 3, "never"), huge], 0)  # Two more are stranded.
+    monkeypatch.setattr("scheduling.actions.rehearsals.QUEUE_REHEARSED", 1)
+    assert waiting() == ([("train", 3, "waiting")], 1)
+
+
 def test_an_export_is_a_cluster_file_with_the_running_work(api):
     api.run(asks=ONE_CARD)
     cluster = read_cluster(api.get("cluster/export"))

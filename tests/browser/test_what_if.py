@@ -28,11 +28,16 @@ def test_a_scratch_copy_shows_what_starts_moves_and_is_stranded(visit, pool):
     page.get_by_role("group", name="memory").get_by_label("Amount").fill("4 GiB")
     button(page, "Try it").click()
     expect_effect(stranded="1")
+    waiter = page.get_by_role("list", name="Still waiting").locator("li").filter(has_text=job)
+    expect(waiter).to_contain_text("1 instance of main must wait")
+    expect(waiter).to_contain_text("memory")
+    assert_accessible(page)
     button(page, "Start over").click()
 
     change("Add copies")
     button(page, "Try it").click()
     expect_effect(started="1")
+    expect(waiter).to_have_count(0)
     change("Remove")
     expect_effect(moved="2")
 

@@ -1097,7 +1097,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** @description Change nodes in a scratch copy, and say what would start, move or be stranded. */
+        /** @description Change nodes in a scratch copy, and say what would start, move, be stranded or wait. */
         post: operations["postWhatIf"];
         delete?: never;
         options?: never;
@@ -2663,6 +2663,18 @@ export interface components {
         StarterList: {
             items: components["schemas"]["Starter"][];
         };
+        /**
+         * StillWaiting
+         * @description Instances that would have no place, apart from the stranded. `reason` is the nearest miss.
+         */
+        StillWaiting: {
+            namespace: string;
+            job: string;
+            group: string;
+            count: number;
+            verdict: components["schemas"]["Verdict"];
+            reason: string;
+        };
         /** Stop */
         Stop: {
             id: number;
@@ -2898,9 +2910,13 @@ export interface components {
         /**
          * WhatIfReply
          * @description `nodes` has those that were added or resized. `displaced` lost their place there.
+         *
+         *     `waiting` is in the queue's order. `untried` counts the jobs too far back in it to be planned.
          */
         WhatIfReply: {
             effects: components["schemas"]["GroupEffect"][];
+            waiting: components["schemas"]["StillWaiting"][];
+            untried: number;
             plans: components["schemas"]["Plan"][];
             nodes: components["schemas"]["MapNodes"];
             displaced: number[];

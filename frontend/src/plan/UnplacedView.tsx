@@ -4,20 +4,22 @@ import { briefIds, count, number } from "../ui/format";
 import { NodeName, type SelectsNode } from "./NodeName";
 import styles from "./plan.module.css";
 
-const VERDICTS: Record<Schemas["Verdict"], { tone: "warn" | "bad"; says: string; means: string }> =
-  {
-    waiting: {
-      tone: "warn",
-      says: "must wait",
-      means: "There will be room once other work ends, and it will start by itself then.",
-    },
-    never: {
-      tone: "bad",
-      says: "can never fit",
-      means:
-        "There would be no room even in an empty cluster. It is looked at again when nodes change.",
-    },
-  };
+export const VERDICTS: Record<
+  Schemas["Verdict"],
+  { tone: "warn" | "bad"; says: string; means: string }
+> = {
+  waiting: {
+    tone: "warn",
+    says: "must wait",
+    means: "There will be room once other work ends, and it will start by itself then.",
+  },
+  never: {
+    tone: "bad",
+    says: "can never fit",
+    means:
+      "There would be no room even in an empty cluster. It is looked at again when nodes change.",
+  },
+};
 
 /** A verdict and its reasons, the nearest miss first. */
 export function UnplacedView({

@@ -1,5 +1,5 @@
 import { Group } from "@mantine/core";
-import { ArrowRightLeft, GitFork, Plus, TriangleAlert } from "lucide-react";
+import { ArrowRightLeft, Clock, GitFork, Plus, TriangleAlert } from "lucide-react";
 import type { Schemas } from "../api/client";
 import { JobLink } from "../app/links";
 import { PlanList } from "../plan/Effect";
@@ -11,6 +11,7 @@ import { number } from "../ui/format";
 import { Panel } from "../ui/Page";
 import { Empty, Loading, Refusal } from "../ui/states";
 import { Tag } from "../ui/Tag";
+import { StillWaiting } from "./StillWaiting";
 
 type Effect = Schemas["GroupEffect"];
 
@@ -39,6 +40,7 @@ interface Props {
 
 export function Consequences({ asked, outcome, error }: Props) {
   const effects = outcome?.effects.toSorted((a, b) => b.stranded - a.stranded) ?? [];
+  const waiting = outcome?.waiting.reduce((sum, each) => sum + each.count, 0) ?? 0;
   const totals = (
     <Group component="span" gap={6}>
       {FATES.map(({ field, says, tone, icon }) => {
@@ -47,6 +49,7 @@ export function Consequences({ asked, outcome, error }: Props) {
           total > 0 && <Tag key={field} tone={tone} icon={icon}>{`${number(total)} ${says}`}</Tag>
         );
       })}
+      {waiting > 0 && <Tag tone="warn" icon={Clock}>{`${number(waiting)} would still wait`}</Tag>}
     </Group>
   );
   return (
@@ -75,6 +78,7 @@ export function Consequences({ asked, outcome, error }: Props) {
           </Part>
         )}
         {outcome && outcome.plans.length > 0 && <PlanList plans={outcome.plans} />}
+        {outcome && outcome.waiting.length + outcome.untried > 0 && <StillWaiting {...outcome} />}
       </div>
     </Panel>
   );

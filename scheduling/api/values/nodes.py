@@ -236,10 +236,26 @@ class GroupEffect(Value, frozen=True):
     stranded: int
 
 
+class StillWaiting(Value, frozen=True):
+    """Instances that would have no place, apart from the stranded. `reason` is the nearest miss."""
+
+    namespace: str
+    job: str
+    group: str
+    count: int
+    verdict: Verdict
+    reason: str
+
+
 class WhatIfReply(Value, frozen=True):
-    """`nodes` has those that were added or resized. `displaced` lost their place there."""
+    """`nodes` has those that were added or resized. `displaced` lost their place there.
+
+    `waiting` is in the queue's order. `untried` counts the jobs too far back in it to be planned.
+    """
 
     effects: list[GroupEffect]
+    waiting: list[StillWaiting]
+    untried: int
     plans: list[Plan]
     nodes: MapNodes
     displaced: list[int]

@@ -108,7 +108,7 @@ class WhatIfView(ValueView):
 
     @endpoint()
     def post(self, request: Request, body: WhatIfRequest) -> WhatIfReply:
-        """Change nodes in a scratch copy, and say what would start, move or be stranded."""
+        """Change nodes in a scratch copy, and say what would start, move, be stranded or wait."""
         return scratch.what_if(actions.view().snapshot, body)
 
 
