@@ -11,7 +11,7 @@ from channels.db import database_sync_to_async
 
 from accounts.actors import SYSTEM
 from accounts.tokens import issue_join_token
-from cluster.agent.client import Rejected
+from cluster.agent import client
 from cluster.agent.main import run_local
 
 logger = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ JOIN_WITHIN = timedelta(minutes=5)
 @asynccontextmanager
 async def own_node(address: str, data_dir: Path) -> AsyncIterator[None]:
     """It joins as any agent does. Its tasks go on running after it stops."""
+    client.logger.setLevel(logging.WARNING)  # The greeting has said that this machine is a node.
     join = await database_sync_to_async(issue_join_token)(SYSTEM, "bayplan up", JOIN_WITHIN)
     agent = asyncio.create_task(_run(address, join.secret, data_dir))
     try:
@@ -34,7 +35,7 @@ async def own_node(address: str, data_dir: Path) -> AsyncIterator[None]:
 async def _run(address: str, join_token: str, data_dir: Path) -> None:
     try:
         await run_local(server=address, join_token=join_token, data_dir=data_dir)
-    except Rejected as refusal:
+    except client.Rejected as refusal:
         logger.error("This machine is no longer a node: %s", refusal)
     except Exception:
         logger.exception("This machine's agent failed")

@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from tests.gateway.system import no_engine
 from tests.support.needs import ROOT
 from tests.support.servers import free_port, running_up, wait_for
 
@@ -84,6 +85,12 @@ def test_a_second_up_on_the_folder_is_refused(sandbox):
     second = sandbox.cli("up", "--sandbox", "--port", free_port(), "--data-dir", sandbox.data_dir)
     assert second.returncode == 1
     assert f"in use by another `bayplan up` at {sandbox.url}" in second.stderr
+
+
+def test_the_greeting_is_the_last_word_of_a_good_start(tmp_path):
+    with running_up(tmp_path, env=no_engine(tmp_path)) as server:
+        wait_for(lambda: server.http.get("/api/fleet/usage").json()["nodes"])
+        assert server.log.strip().endswith("Press Ctrl-C to stop.")
 
 
 def test_a_taken_port_is_named(sandbox, tmp_path):
