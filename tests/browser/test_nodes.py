@@ -103,6 +103,8 @@ def test_a_drain_is_previewed_then_followed(visit, pool):
     expect(dialog).to_contain_text(f"{large}1 without a place")
     dialog.get_by_text(small, exact=True).click()
     expect(dialog.get_by_role("table", name="Placements")).to_contain_text(spare)
+    score = dialog.get_by_role("cell", name="Room left over")
+    assert score.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
     assert_accessible(page)
     dialog.get_by_role("button", name="Start draining").click()
 

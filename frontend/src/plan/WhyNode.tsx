@@ -2,7 +2,8 @@ import { Box, Stack } from "@mantine/core";
 import type { Schemas } from "../api/client";
 import { Callout } from "../ui/Callout";
 import { Facts } from "../ui/Facts";
-import { briefIds, count, decimal, number, words } from "../ui/format";
+import { briefIds, count, number } from "../ui/format";
+import { termsOf } from "./score";
 
 interface Props {
   verdicts: readonly Schemas["NodeVerdict"][];
@@ -47,10 +48,9 @@ function Verdict({ verdict, plan }: { verdict: Schemas["NodeVerdict"]; plan?: Sc
 }
 
 function Terms({ score }: { score: Record<string, number> }) {
-  const terms = Object.entries(score).map(([term, value]) => [words(term), decimal(value)]);
   return (
     <Box mt={6} fz="xs">
-      <Facts of={Object.fromEntries(terms)} />
+      <Facts of={Object.fromEntries(termsOf(score))} />
     </Box>
   );
 }

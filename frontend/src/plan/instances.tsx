@@ -3,22 +3,16 @@ import type { Schemas } from "../api/client";
 import { AllocationLink, LogsLink } from "../app/links";
 import { nameOf } from "../live/model";
 import { type Column, DataTable } from "../ui/DataTable";
-import { briefIds, count, decimal, mib, words } from "../ui/format";
+import { briefIds, count, mib, words } from "../ui/format";
 import { Tag } from "../ui/Tag";
 import { NodeName, type SelectsNode } from "./NodeName";
+import { termsOf } from "./score";
 
 type Placement = Schemas["Placement"];
 type Stop = Schemas["Stop"];
 
 const HEIGHT = 290;
 const GRANT = /^NOMAD_(?:RESOURCE|HOST_PORT)_(.+)/;
-
-/** "booked 0.42 · affinity -1". Terms that count for nothing are left out. */
-export const showScore = (score: Record<string, number>) =>
-  Object.entries(score)
-    .filter(([, value]) => Math.abs(value) >= 0.0005)
-    .map(([term, value]) => `${term.replaceAll("_", " ")} ${decimal(value)}`)
-    .join(" · ") || "0";
 
 /** The cards, ports and custom resources that an instance is given. */
 function grantsOf({ booking, tasks }: Placement): string {
@@ -46,6 +40,12 @@ function Notes({ placement: { canary, fallback, after, replaces } }: { placement
   );
 }
 
+/** A row has room for the heaviest term. Its title has them all. */
+function Score({ placement: { algorithm, score } }: { placement: Placement }) {
+  const terms = termsOf(score).map((term) => term.join(": "));
+  return <span title={[words(algorithm), ...terms].join("\n")}>{terms[0] ?? "0"}</span>;
+}
+
 export function Placements({
   placed,
   onSelectNode,
@@ -53,20 +53,22 @@ export function Placements({
   const noted = placed.some(
     ({ canary, fallback, after, replaces }) => canary || fallback || after.length || replaces,
   );
+  const notesWidth = placed.some(({ canary, fallback }) => canary || fallback) ? 150 : 110;
   const columns: (Column<Placement> | false)[] = [
-    { title: "Instance", width: 120, cell: ({ group, index }) => cutShort(`${group}[${index}]`) },
+    { title: "Instance", width: 105, cell: ({ group, index }) => cutShort(`${group}[${index}]`) },
     {
       title: "Node",
-      width: 140,
+      width: 125,
       sortBy: ({ node }) => node,
       cell: ({ node }) => <NodeName name={node} onSelectNode={onSelectNode} />,
     },
-    noted && { title: "Notes", width: 130, cell: (placement) => <Notes placement={placement} /> },
-    placed.some(grantsOf) && { title: "Given", cell: (placement) => cutShort(grantsOf(placement)) },
-    {
-      title: "Score",
-      cell: ({ algorithm, score }) => cutShort(`${algorithm}: ${showScore(score)}`),
+    noted && {
+      title: "Notes",
+      width: notesWidth,
+      cell: (placement) => <Notes placement={placement} />,
     },
+    placed.some(grantsOf) && { title: "Given", cell: (placement) => cutShort(grantsOf(placement)) },
+    { title: "Weighs most", width: 205, cell: (placement) => <Score placement={placement} /> },
   ];
   return (
     <DataTable
