@@ -50,7 +50,7 @@ from scheduling.actions.nodes import (
 )
 from scheduling.actions.previews import Applied, JobPlan, StalePlan
 from scheduling.actions.reads import get_job, queue, tallies, wait_for_evaluation
-from scheduling.actions.rehearsals import NodesPlan, rehearsal
+from scheduling.actions.rehearsals import NodesPlan
 from scheduling.actions.reports import report
 from scheduling.actions.rollouts import fail_rollout, pause_rollout, plan_promotion, promote_rollout
 from scheduling.actions.settings import plan_resources, set_resources, set_scheduler
@@ -106,7 +106,6 @@ __all__ = [
     "propose_moves",
     "queue",
     "register_nodes",
-    "rehearsal",
     "release_lost",
     "remove_nodes",
     "report",
