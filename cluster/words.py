@@ -16,3 +16,8 @@ def listed(
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def instance_name(group: str, index: int, job: object = "") -> str:
+    """Gives "web/main[0]", or "main[0]" where the job goes without saying."""
+    return f"{job}/{group}[{index}]" if job else f"{group}[{index}]"

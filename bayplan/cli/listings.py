@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bayplan.cli.output import SHORT_LIST, Cell, Toned, heading, say, status, table
 from bayplan.cli.server import Reply
+from cluster.words import instance_name
 
 SHORT_ID = 8
 
@@ -14,7 +15,7 @@ def job_name(id: str, namespace: str) -> str:
 
 def allocation_name(allocation: Reply) -> str:
     job = job_name(allocation["job"], allocation["namespace"])
-    return f"{job}/{allocation['group']}[{allocation['index']}]"
+    return instance_name(allocation["group"], allocation["index"], job)
 
 
 def allocation_status(allocation: Reply) -> Toned:

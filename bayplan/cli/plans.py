@@ -24,7 +24,7 @@ from cluster.resources.booking import HeldCard
 from cluster.resources.kinds import CORES
 from cluster.resources.spans import show_spans
 from cluster.resources.units import show_mib
-from cluster.words import MAX_LISTED, counted
+from cluster.words import MAX_LISTED, counted, instance_name
 from scheduling.engine.result import (
     Existing,
     Placement,
@@ -131,7 +131,7 @@ def _placed(placement: Placement, verbose: bool) -> Sequence[Cell]:
     }
     return (
         Toned("+", "good"),
-        f"{placement.group}[{placement.index}]",
+        instance_name(placement.group, placement.index),
         placement.node,
         "  ".join(_granted(placement, verbose)),
         Toned(", ".join(remark for remark, holds in remarks.items() if holds), "faint"),
@@ -163,7 +163,7 @@ def _card(card: HeldCard) -> str:
 
 
 def _existing(sign: str, tone: Tone, allocation: Existing, remark: str) -> Sequence[Cell]:
-    name = f"{allocation.group}[{allocation.index}]"
+    name = instance_name(allocation.group, allocation.index)
     return Toned(sign, tone), name, allocation.node, Toned(remark, "faint")
 
 
@@ -176,5 +176,5 @@ def _stopped(stop: Stop) -> Sequence[Cell]:
 
 
 def _preempted(stop: Stop) -> Sequence[Cell]:
-    name = f"{JobKey(stop.namespace, stop.job)}/{stop.group}[{stop.index}]"
+    name = instance_name(stop.group, stop.index, JobKey(stop.namespace, stop.job))
     return Toned("-", "bad"), name, stop.node

@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from cluster.words import instance_name
 from scheduling import actions
 from scheduling.admin.pages import ReadOnlyAdmin
 from scheduling.api.show import allocations
@@ -44,7 +45,7 @@ class AllocationAdmin(ReadOnlyAdmin):
 
     @admin.display
     def name(self, allocation: Allocation) -> str:
-        return f"{allocations.job_of(allocation)}/{allocation.group}[{allocation.index}]"
+        return instance_name(allocation.group, allocation.index, allocations.job_of(allocation))
 
     @admin.display
     def holds(self, allocation: Allocation) -> str:

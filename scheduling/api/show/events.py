@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from cluster.words import instance_name
 from scheduling.api.show.allocations import shown
 from scheduling.api.values.jobs import Event
 from scheduling.lifecycle.rollout import Rollout, RolloutTurn, Turn
@@ -54,7 +55,7 @@ def _turn(version: JobVersion, rollout: Rollout, turn: RolloutTurn) -> Event:
 
 def allocation_events(allocation: Allocation, *, sensitive: bool) -> Iterator[Event]:
     allocation = shown(allocation, sensitive=sensitive)
-    id, name = allocation.id, f"{allocation.group}[{allocation.index}]"
+    id, name = allocation.id, instance_name(allocation.group, allocation.index)
     yield Event(allocation.created_at, "placed", f"{name} was placed on {allocation.node}", id)
     if allocation.started_at:
         yield Event(allocation.started_at, "running", f"{name} is running", id)
