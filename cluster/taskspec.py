@@ -1,5 +1,7 @@
 """The parts of a task that a job declares and an executor carries out. Durations are seconds."""
 
+from typing import Any
+
 from cluster.value import Value
 
 CONTAINER_DRIVERS = ("docker", "podman")
@@ -54,3 +56,28 @@ class VolumeMount(Value, frozen=True):
     volume: str
     destination: str
     read_only: bool = False
+
+
+class TaskBase(Value, frozen=True):
+    """What reaches the executor just as the job declares it."""
+
+    name: str
+    driver: str = "exec"
+    lifecycle: Lifecycle | None = None
+    config: dict[str, Any] = {}
+    env: dict[str, str] = {}
+    meta: dict[str, str] = {}  # The job's, the group's and its own.
+    user: str = ""
+    leader: bool = False
+    kill_signal: str = ""
+    kill_timeout_s: float = 5
+    shutdown_delay_s: float = 0
+    restart: Restart = Restart()
+    checks: tuple[Check, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    templates: tuple[Template, ...] = ()
+    volume_mounts: tuple[VolumeMount, ...] = ()
+    payload_file: str = ""
+    log_files: int = 10  # 0 when logs are disabled.
+    log_file_mib: int = 10
+    time_limit_s: float = 0  # A Chronos `maxCompletionTime`.

@@ -16,7 +16,7 @@ from msgspec import json
 
 from cluster.nodespec.spec import ForeignAllocation, HostVolume, NodeSpec
 from cluster.resources.booking import HeldCard
-from cluster.taskspec import Artifact, Check, Lifecycle, Restart, Template, VolumeMount
+from cluster.taskspec import Check, TaskBase
 from cluster.value import Value
 
 VERSION = 1
@@ -35,36 +35,16 @@ class Message(Value, frozen=True, tag_field="type", tag=str.lower, omit_defaults
 # What to run.
 
 
-class TaskRun(Value, frozen=True, omit_defaults=True):
+class TaskRun(TaskBase, frozen=True, omit_defaults=True):
     """A task with everything that placement decided. The executor fills in `${…}`."""
 
-    name: str
-    driver: str
-    config: dict[str, Any] = {}
-    env: dict[str, str] = {}  # The job's own.
-    granted: dict[str, str] = {}  # Resource, device, port and limit variables. These win.
+    granted: dict[str, str] = {}  # Resource, device, port and limit variables, over `env`.
     secrets: tuple[str, ...] = ()  # The secret items in `granted`, to keep out of events.
-    meta: dict[str, str] = {}
-    user: str = ""
     cpu_mhz: int = 100  # Its weight against other tasks.
     cores: tuple[int, ...] = ()  # Pinned.
     memory_mib: int = 300
     memory_max_mib: int = 0  # 0 is the same as `memory_mib`, and -1 is unlimited.
     cards: tuple[HeldCard, ...] = ()
-    lifecycle: Lifecycle | None = None
-    leader: bool = False
-    kill_signal: str = ""
-    kill_timeout_s: float = 5
-    shutdown_delay_s: float = 0
-    time_limit_s: float = 0
-    restart: Restart = Restart()
-    checks: tuple[Check, ...] = ()
-    artifacts: tuple[Artifact, ...] = ()
-    templates: tuple[Template, ...] = ()
-    volume_mounts: tuple[VolumeMount, ...] = ()
-    payload_file: str = ""
-    log_files: int = 10
-    log_file_mib: int = 10
 
 
 class BoundPort(Value, frozen=True, omit_defaults=True):

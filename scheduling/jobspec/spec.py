@@ -4,12 +4,12 @@ Durations are in seconds. Job-level settings that a group inherits are already m
 """
 
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cluster.features import Feature
 from cluster.nodespec.spec import Algorithm
 from cluster.problems import Place
-from cluster.taskspec import Artifact, Check, Lifecycle, Restart, Template, VolumeMount
+from cluster.taskspec import Check, TaskBase
 from cluster.value import Value
 
 UNLIMITED = -1  # As `memory_max`.
@@ -118,28 +118,8 @@ class Volume(Value, frozen=True):
         return f"{self.source}[{index}]" if self.per_alloc else self.source
 
 
-class Task(Value, frozen=True):
-    name: str
-    driver: str = "exec"
+class Task(TaskBase, frozen=True):
     resources: Resources = Resources()
-    lifecycle: Lifecycle | None = None
-    config: dict[str, Any] = {}
-    env: dict[str, str] = {}
-    meta: dict[str, str] = {}  # The job's, the group's and its own.
-    user: str = ""
-    leader: bool = False
-    kill_signal: str = ""
-    kill_timeout_s: float = 5
-    shutdown_delay_s: float = 0
-    restart: Restart = Restart()
-    checks: tuple[Check, ...] = ()
-    artifacts: tuple[Artifact, ...] = ()
-    templates: tuple[Template, ...] = ()
-    volume_mounts: tuple[VolumeMount, ...] = ()
-    payload_file: str = ""
-    log_files: int = 10  # 0 when logs are disabled.
-    log_file_mib: int = 10
-    time_limit_s: float = 0  # A Chronos `maxCompletionTime`.
 
 
 class Update(Value, frozen=True):
