@@ -63,11 +63,11 @@ class TaskBase(Value, frozen=True):
 
     name: str
     driver: str = "exec"
-    lifecycle: Lifecycle | None = None
     config: dict[str, Any] = {}
     env: dict[str, str] = {}
     meta: dict[str, str] = {}  # The job's, the group's and its own.
     user: str = ""
+    lifecycle: Lifecycle | None = None
     leader: bool = False
     kill_signal: str = ""
     kill_timeout_s: float = 5
