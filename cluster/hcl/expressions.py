@@ -1,4 +1,4 @@
-"""Evaluates expressions on python-hcl2's tree."""
+"""Evaluates expressions on the syntax tree."""
 
 import operator
 import unicodedata
@@ -10,8 +10,9 @@ from cluster.hcl import values
 from cluster.hcl.blocks import Record
 from cluster.hcl.chance import Chance
 from cluster.hcl.limits import Budget
-from cluster.hcl.syntax import Node, ParsedFile, parts, unwrapped
+from cluster.hcl.syntax import ParsedFile
 from cluster.hcl.templates import Directive, Piece, read_template
+from cluster.hcl.tree import Node, parts
 from cluster.hcl.types import read_type
 from cluster.hcl.values import ARITHMETIC, DIVISION, Data
 from cluster.problems import InvalidInput
@@ -79,7 +80,6 @@ class Evaluator:
         self._templates: dict[int, list[Piece]] = {}
 
     def evaluate(self, node: Node, scope: Scope) -> Any:
-        node = unwrapped(node)
         self.budget.spend(1 + len(node.children) // 16)
         try:
             if node.data not in _RULES:
@@ -132,7 +132,7 @@ class Evaluator:
         record = Record(self.file.place(node))
         for element in parts(node):
             key_node, value = parts(element)
-            key_node = unwrapped(parts(key_node)[0])
+            key_node = parts(key_node)[0]
             if key_node.data in ("identifier", "keyword", "literal_value"):
                 key = self.file.name(key_node)
             else:
@@ -245,7 +245,7 @@ class Evaluator:
     def _is_fixed(self, step: Node) -> bool:
         if step.data != "braces_index":
             return step.data in ("get_attr", "short_index")
-        key = unwrapped(parts(step)[0])
+        key = parts(step)[0]
         return key.data == "int_lit" or (key.data == "string" and not parts(key))
 
     def _follow(self, value: Any, steps: list[Node], scope: Scope) -> Any:
@@ -270,16 +270,18 @@ class Evaluator:
         return value
 
     def _string(self, node: Node, scope: Scope) -> Any:
-        start = node.meta.start_pos
+        start = node.start
         if start not in self._templates:
             self._templates[start] = read_template(self.file, node)
         pieces = self._templates[start]
-        if len(pieces) == 1 and not isinstance(pieces[0], str | Directive):
+        if len(pieces) == 1 and isinstance(pieces[0], str):
+            return unicodedata.normalize("NFC", self._kept(pieces[0]))
+        if len(pieces) == 1 and isinstance(pieces[0], Node):
             return self._interpolation(pieces[0], scope)
         return unicodedata.normalize("NFC", "".join(self._render(pieces, scope)))
 
     def _interpolation(self, node: Node, scope: Scope) -> Any:
-        if "~" not in node.children and self._is_for_later(unwrapped(parts(node)[0]), scope):
+        if "~" not in node.children and self._is_for_later(parts(node)[0], scope):
             return self._kept(self.file.text(node))
         return self._inner(node, scope)
 
@@ -342,9 +344,8 @@ def _split(node: Node) -> tuple[Node, list[Node]]:
     """`a.b[0]` as its root and its steps."""
     steps = []
     while node.data in _TRAVERSALS:
-        inner, step = parts(node)
+        node, step = parts(node)
         steps.append(step)
-        node = unwrapped(inner)
     return node, steps[::-1]
 
 

@@ -1,14 +1,14 @@
 """Turns a file into blocks of plain values."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 
 from cluster.hcl import values
 from cluster.hcl.blocks import Attribute, Block
 from cluster.hcl.chance import chance
 from cluster.hcl.expressions import Evaluator, Files, Scope
 from cluster.hcl.limits import MAX_PROBLEMS, MAX_STEPS, Budget, TooLarge
-from cluster.hcl.syntax import Node, ParsedFile
+from cluster.hcl.syntax import ParsedFile
+from cluster.hcl.tree import Node
 from cluster.hcl.variables import DECLARATIONS, Declarations
 from cluster.problems import InvalidInput, Place, Problem
 
@@ -65,14 +65,9 @@ class _Reader:
         self.problems: list[Problem] = []
         self.place = Place(self.file.source.file)  # Of what is being read.
 
-    @contextmanager
-    def _reading(self, node: Node) -> Iterator[None]:
-        self.place = self.file.place(node)
-        try:
-            yield
-        except InvalidInput as error:
-            self.problems += error.problems
-            self.evaluator.budget.spend(_STEPS_PER_BLOCK)
+    def _note(self, error: InvalidInput) -> None:
+        self.problems += error.problems
+        self.evaluator.budget.spend(_STEPS_PER_BLOCK)
 
     def block(
         self, kind: str, labels: tuple[str, ...], place: Place, body: Node, scope: Scope
@@ -80,21 +75,27 @@ class _Reader:
         self.evaluator.budget.spend(_STEPS_PER_BLOCK)
         attributes: dict[str, Attribute] = {}
         for name, node, expression in self.file.attributes(body):
-            with self._reading(node):
+            self.place = self.file.place(node)
+            try:
                 if name in attributes:
                     first = attributes[name].place.line
                     raise self.file.refusal(f'"{name}" is already set on line {first}', node)
                 attributes[name] = Attribute(
                     name, self.evaluator.whole(expression, scope), self.place
                 )
+            except InvalidInput as error:
+                self._note(error)
         blocks: list[Block] = []
         for name, node, label_nodes, inner in self.file.blocks(body):
-            with self._reading(node):
+            self.place = self.file.place(node)
+            try:
                 inner_labels = tuple(map(self.evaluator.label, label_nodes))
                 if name == "dynamic":
                     blocks += self._dynamic(inner_labels, node, inner, scope)
                 elif kind or name not in DECLARATIONS:
                     blocks.append(self.block(name, inner_labels, self.place, inner, scope))
+            except InvalidInput as error:
+                self._note(error)
         return Block(kind, labels, attributes, tuple(blocks), place)
 
     def _dynamic(

@@ -1,40 +1,21 @@
-"""Parses a file with python-hcl2, and reads its tree."""
+"""Parses a file, and reads its tree."""
 
 import gc
 import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 from cluster.hcl.limits import MAX_TOKENS
 from cluster.hcl.outline import Outline
 from cluster.hcl.source import Source
+from cluster.hcl.tree import Node, Unexpected, parse, parts
 from cluster.problems import InvalidInput, Place, Problem
 
-if TYPE_CHECKING:
-    from lark import Tree
-
-Node: TypeAlias = "Tree[Any]"
 _WORD = re.compile(r'[\w-]{1,40}|"[^"\n]{0,40}"?|.', re.DOTALL)
 # In `memory = 16GB`, the grammar reads GB as the next name, and stumbles only further on.
 _BARE_AMOUNT = re.compile(r"=[ \t]*(\d[\d.]*+ ?(?![eE]\d)[A-Za-z][\w/]*+)[ \t]*+[\r\n}]")
 _LOOK_BACK = 500
-
-
-def parts(node: Node) -> list[Node]:
-    """A node's children, without punctuation and line breaks."""
-    return [
-        child
-        for child in node.children
-        if not isinstance(child, str) and child.data != "new_line_or_comment"
-    ]
-
-
-def unwrapped(node: Node) -> Node:
-    while node.data == "expr_term" and len(node.children) == 1:
-        node = node.children[0]
-    return node
 
 
 @contextmanager
@@ -51,42 +32,38 @@ def _collector_paused() -> Iterator[None]:
 
 class ParsedFile:
     def __init__(self, text: str, file: str, quoted_keys: bool = False, scale: int = 1) -> None:
-        # The parser takes a tenth of a second to load, which a process that reads no HCL is spared.
-        from hcl2.parser import parser
-        from lark import UnexpectedInput
-
         self.source = Source(text, file, scale)
         outline = Outline(self.source, quoted_keys, MAX_TOKENS * scale)
         self.templates = outline.templates
         try:
             with _collector_paused():
-                self.body: Node = parts(parser().parse(outline.text + "\n"))[0]
-        except UnexpectedInput as error:
-            raise self._unexpected(outline.text, error.pos_in_stream or 0) from None
+                self.body = parse(outline.text)
+        except Unexpected as error:
+            raise self._unexpected(outline.text, error.offset) from None
 
     def text(self, node: Node) -> str:
-        return self.source.text[node.meta.start_pos : node.meta.end_pos]
+        return self.source.text[node.start : node.end]
 
     def name(self, node: Node) -> str:
         """An identifier, or a key that HCL 1 allows in quotes."""
         return unicodedata.normalize("NFC", self.text(node).strip('"'))
 
     def place(self, node: Node) -> Place:
-        return self.source.place(node.meta.start_pos)
+        return self.source.place(node.start)
 
     def refusal(self, message: str, node: Node) -> InvalidInput:
         return InvalidInput(Problem(message, self.place(node)))
 
     def attributes(self, body: Node) -> Iterator[tuple[str, Node, Node]]:
         """Each name, with its node and its expression."""
-        for item in parts(body):
+        for item in body.children:
             if item.data == "attribute":
-                name, expression = parts(item)
+                name, *_, expression = item.children
                 yield self.name(name), name, expression
 
     def blocks(self, body: Node) -> Iterator[tuple[str, Node, list[Node], Node]]:
         """Each type, with its node, its labels and its body."""
-        for item in parts(body):
+        for item in body.children:
             if item.data == "block":
                 name, *labels, inner = parts(item)
                 yield self.name(name), name, labels, inner

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple, TypeAlias
 
-from cluster.hcl.syntax import Node, ParsedFile, parts
+from cluster.hcl.syntax import ParsedFile
+from cluster.hcl.tree import Node, parts
 
 _ESCAPE = re.compile(r"\$\$\{|%%\{|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPES = {
@@ -31,7 +32,9 @@ Piece: TypeAlias = "str | Node | Directive"
 
 
 def read_template(file: ParsedFile, string: Node) -> list[Piece]:
-    spans, heredoc = file.templates[string.meta.start_pos]
+    spans, heredoc = file.templates[string.start]
+    if len(spans) == 1 and not heredoc:
+        return [_unescaped(file, *spans[0])]
     if heredoc:
         # As in Nomad, each line is a literal of its own, so a `~` reaches no further than one.
         # Unlike Nomad, CRLF is read as LF, so that a script does not depend on who saved the job.

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from cluster.hcl import values
-from cluster.hcl.syntax import Node, ParsedFile, parts, unwrapped
+from cluster.hcl.syntax import ParsedFile
+from cluster.hcl.tree import Node, parts
 from cluster.problems import did_you_mean
 
 Conversion = Callable[[Any], Any]
@@ -19,7 +20,7 @@ _COLLECTIONS = ("list", "set", "map", "object", "tuple")
 
 
 def read_type(file: ParsedFile, node: Node) -> Conversion:
-    convert = _conversion(file, unwrapped(node))
+    convert = _conversion(file, node)
     return lambda value: None if value is None else convert(value)
 
 
@@ -27,7 +28,7 @@ def _conversion(file: ParsedFile, node: Node) -> Conversion:
     if node.data == "identifier" and file.name(node) in PRIMITIVES:
         return PRIMITIVES[file.name(node)]
     name, *arguments = parts(node) if node.data == "function_call" else [node]
-    inner = [unwrapped(argument) for each in arguments for argument in parts(each)]
+    inner = [argument for each in arguments for argument in parts(each)]
     match file.name(name), inner:
         case "list", [element]:
             item = read_type(file, element)

@@ -9,7 +9,8 @@ from cluster.hcl import values
 from cluster.hcl.blocks import place_of
 from cluster.hcl.expressions import Evaluator, Namespace, Scope
 from cluster.hcl.json import is_json, read_json
-from cluster.hcl.syntax import Node, ParsedFile
+from cluster.hcl.syntax import ParsedFile
+from cluster.hcl.tree import Node
 from cluster.hcl.types import PRIMITIVES, Conversion, read_type
 from cluster.problems import InvalidInput, Place, Problem
 
