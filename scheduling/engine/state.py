@@ -6,6 +6,7 @@ from typing import Self
 from cluster.nodespec.spec import NodeSpec
 from cluster.resources.booking import Booking
 from cluster.value import Value
+from cluster.words import instance_name
 from scheduling.jobspec.spec import Group, JobKey, JobSpec, JobType
 
 
@@ -79,7 +80,7 @@ class Allocation(Value, frozen=True, gc=False):
 
     @property
     def name(self) -> str:
-        return f"{self.owner.job}/{self.owner.group}[{self.index}]"
+        return instance_name(self.owner.group, self.index, self.owner.job)
 
 
 class Reservation(Value, frozen=True):
