@@ -58,7 +58,7 @@ def read_cluster(text: str, file: str = "", *, max_nodes: int = MAX_NODES) -> Cl
 
 
 def json_form(text: str) -> Any:
-    """The same cluster file in HCL's JSON form."""
+    """The same cluster file in HCL's JSON form, which is several times quicker to read."""
     return to_json(as_map(read_blocks(text, "", syntax.CLUSTER_FILE, scale=_SCALE)))
 
 
