@@ -1,6 +1,6 @@
 """The routes under /api/. A job's id may hold slashes, so "/-/" ends it."""
 
-from django.urls import path, re_path
+from django.urls import path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView
 
@@ -74,5 +74,4 @@ urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(permission_classes=[IsViewer]), name="schema"),
     path("docs", reference.DocsView.as_view()),
     path("", RedirectView.as_view(url="docs")),
-    re_path("", reference.UnknownView.as_view()),
 ]

@@ -99,51 +99,59 @@ def kind_of(resource: Resource | None) -> str:
 
 def resolve(snapshot: Snapshot, group: Group) -> Ask:
     custom = _CustomAsks(snapshot, group)
-    amounts = {task.name: _built_in(task) | custom.amounts[task.name] for task in group.tasks}
     phases = _phases(group)
     peak: dict[str, int] = {}
     for phase in phases:
         total = {DISK: min(group.disk_mib, _HUGE), MBITS: group.network.mbits}
         for task in phase:
-            for name, amount in amounts[task.name].items():
+            for name, amount in (_built_in(task) | custom.amounts[task.name]).items():
                 total[name] = total.get(name, 0) + amount
-        peak |= {name: amount for name, amount in total.items() if amount > peak.get(name, 0)}
+        for name, amount in total.items():
+            if amount > peak.get(name, 0):
+                peak[name] = amount
+
+    items = [*_ports(group.network, ""), *custom.items]
+    cards: list[CardAsk] = []
+    memory_max_mib = burst_mib = 0
+    for task in group.tasks:
+        asked = task.resources
+        items += _ports(asked.network, task.name)
+        if asked.cores:
+            items.append(ItemAsk(CORES, task.name, asked.cores))
+        cards += [CardAsk(task.name, device) for device in asked.devices]
+        if asked.memory_max_mib > 0:
+            memory_max_mib = max(memory_max_mib, asked.memory_max_mib)
+            burst_mib += max(0, asked.memory_max_mib - asked.memory_mib)
 
     cpu_phases: tuple[tuple[int, int], ...] = ()
     if any(map(_milli_cores, group.tasks)):
         peak.pop(CPU, None)
         cpu_phases = tuple(
-            (sum(amounts[task.name][CPU] for task in phase), sum(map(_milli_cores, phase)))
+            (sum(_built_in(task)[CPU] for task in phase), sum(map(_milli_cores, phase)))
             for phase in phases
         )
-    items = [*_ports(group.network, ""), *custom.items]
-    for task in group.tasks:
-        items += _ports(task.resources.network, task.name)
-        if task.resources.cores:
-            items.append(ItemAsk(CORES, task.name, task.resources.cores))
+    size = len(group.tasks) * (1 + len(group.network.ports))
+    if items or cards:
+        size += sum(ask.count for ask in items if ask.task) + sum(ask.count for _, ask in cards)
 
-    shared = snapshot.resources
-    limits = [task.resources for task in group.tasks]
+    shared, cluster_wide = Wants(), snapshot.resources
+    if cluster_wide:
+        shared = Wants(
+            {name: peak.pop(name) for name in list(peak) if name in cluster_wide},
+            tuple(ask for ask in items if ask.resource in cluster_wide),
+        )
+        items = [ask for ask in items if ask.resource not in cluster_wide]
+    amounts = {name: min(amount, MAX_THOUSANDTHS + 1) for name, amount in peak.items()}
     return Ask(
-        on_node=Wants(
-            {n: min(amount, MAX_THOUSANDTHS + 1) for n, amount in peak.items() if n not in shared},
-            tuple(ask for ask in items if ask.resource not in shared),
-            tuple(CardAsk(t.name, device) for t in group.tasks for device in t.resources.devices),
-            cpu_phases,
-        ),
-        shared=Wants(
-            {name: amount for name, amount in peak.items() if name in shared},
-            tuple(ask for ask in items if ask.resource in shared),
-        ),
+        on_node=Wants(amounts, tuple(items), tuple(cards), cpu_phases),
+        shared=shared,
         kinds=custom.kinds,
         options=tuple(custom.options),
         maybe_secret=tuple(custom.maybe_secret),
-        memory_max_mib=max((limit.memory_max_mib for limit in limits), default=0),
-        burst_mib=min(sum(max(0, r.memory_max_mib - r.memory_mib) for r in limits), _HUGE),
+        memory_max_mib=memory_max_mib,
+        burst_mib=min(burst_mib, _HUGE),
         problems=tuple(custom.problems),
-        size=len(group.tasks) * (1 + len(group.network.ports))
-        + sum(ask.count for ask in items if ask.task)
-        + sum(device.count for limit in limits for device in limit.devices),
+        size=size,
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # Or those of each inner function are built at every call.
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -89,13 +89,13 @@ class Tally:
     def __getitem__(self, name: str) -> Ints:
         return self._columns.get(name, self._zeros)
 
-    def add(self, name: str, row: int, amount: int) -> None:
-        column = self._own.get(name)
-        if column is None:
-            # One number is changed several times as fast through a memoryview as through NumPy.
-            self._columns[name] = self[name].copy()
-            column = self._own[name] = self._columns[name].data
-        column[row] += amount
+    def add(self, row: int, amounts: Mapping[str, int], times: int) -> None:
+        own = self._own
+        for name, amount in amounts.items():
+            if name not in own:
+                column = self._columns[name] = self._columns.get(name, self._zeros).copy()
+                own[name] = column.data  # One number changes faster through this than NumPy.
+            own[name][row] += times * amount
 
     def fork(self) -> Tally:
         fork = Tally.__new__(Tally)

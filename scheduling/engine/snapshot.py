@@ -176,20 +176,20 @@ class Snapshot:
         if row is None or allocation.phase is Phase.STOPPING:
             return
         booking = allocation.booking
-        for name, amount in booking.amounts.items():
-            self.used.add(name, row, sign * amount)
+        self.used.add(row, booking.amounts, sign)
         for held in booking.items:
-            self.used.add(held.resource, row, sign * held.items.size)
+            self.used.add(row, {held.resource: held.items.size}, sign)
         if booking.burst_mib:
-            self.used.add(BURST, row, sign * booking.burst_mib)
+            self.used.add(row, {BURST: booking.burst_mib}, sign)
         if booking.cards:
             devices = enumerate(self.fleet.nodes[row].spec.devices, self.fleet.card_start.item(row))
             positions = {device.id: position for position, device in devices}
             for card in booking.cards:
                 if card.id in positions:
                     mib, thousandths = load_of(card)
-                    self.card_load.add(MIB, positions[card.id], sign * mib)
-                    self.card_load.add(THOUSANDTHS, positions[card.id], sign * thousandths)
+                    self.card_load.add(
+                        positions[card.id], {MIB: mib, THOUSANDTHS: thousandths}, sign
+                    )
 
     def _rearrange(self, put: Mapping[str, Node], removed: set[str]) -> None:
         if not put and not removed:

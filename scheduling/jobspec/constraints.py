@@ -1,5 +1,7 @@
 """Constraints, affinities and spreads: their checks, and which of them speak of devices."""
 
+from collections.abc import Sequence
+
 from cluster.hcl.patterns import MAX_PATTERN
 from cluster.problems import did_you_mean
 from cluster.resources.units import parse_amount
@@ -11,6 +13,7 @@ from scheduling.jobspec.spec import JobType
 MAX_RULES = 1000
 MAX_SPREADS = 10  # In one job or group block. Each is counted again after every instance.
 MAX_PATTERNS = 100  # Each may take 10 ms to compile.
+_RULES = frozenset(("Constraints", "Affinities", "Spreads"))
 _FIXED = {
     "node": ("unique.id", "unique.name", "datacenter", "class", "pool"),
     "device": ("vendor", "type", "model", "ids"),
@@ -27,20 +30,24 @@ def devices_of(task: Document) -> list[Document]:
     return list(task["Resources"].get("Devices", ()))
 
 
-def check_constraints(job: Document) -> Problems:
-    on_every_node = JobType(job["Type"]).on_every_node
-    groups = job.get("TaskGroups", ())
-    # Each holder of rules, with the tasks whose device requests lie beneath it.
-    holders = [("job", job, [task for group in groups for task in group.get("Tasks", ())])]
-    for group in groups:
-        holders.append(("group", group, group.get("Tasks", [])))
-        holders += (("fallback", fallback, []) for fallback in group.get("Fallbacks", ()))
-        for task in group.get("Tasks", ()):
+def _holders_of_rules(job: Document) -> list[tuple[str, Document, Sequence[Document]]]:
+    """Each with its level, and the tasks whose device requests lie beneath it."""
+    every_task: list[Document] = []
+    holders: list[tuple[str, Document, Sequence[Document]]] = [("job", job, every_task)]
+    for group in job.get("TaskGroups", ()):
+        every_task += (tasks := group.get("Tasks", ()))
+        holders.append(("group", group, tasks))
+        holders += [("fallback", fallback, ()) for fallback in group.get("Fallbacks", ())]
+        for task in tasks:
             holders.append(("task", task, [task]))
-            holders += (("device", device, [task]) for device in devices_of(task))
+            holders += [("device", device, [task]) for device in devices_of(task)]
+    return [each for each in holders if not _RULES.isdisjoint(each[1])]
+
+
+def check_constraints(job: Document) -> Problems:
     seen = 0
     patterns: set[str] = set()
-    for level, holder, tasks in holders:
+    for level, holder, tasks in _holders_of_rules(job):
         rules = (*holder.get("Constraints", ()), *holder.get("Affinities", ()))
         seen += len(rules) + len(holder.get("Spreads", ()))
         if seen > MAX_RULES:
@@ -68,7 +75,7 @@ def check_constraints(job: Document) -> Problems:
         for spread in holder.get("Spreads", ()):
             yield from _check_spread(spread)
         for key, name in (("Spreads", "a spread"), ("Affinities", "an affinity")):
-            if on_every_node and key in holder and level != "device":
+            if key in holder and level != "device" and JobType(job["Type"]).on_every_node:
                 yield problem_at(holder, key, f"a {job['Type']} job cannot have {name} block")
 
 

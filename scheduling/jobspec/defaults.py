@@ -139,8 +139,8 @@ def _filled(record: Document, part: Part, name: str, problems: list[Problem]) ->
 
 
 def _fault(field: Field, value: Any) -> str:
-    show: Callable[[Any], str] = show_duration if field.kind is DURATION else str
     if field.least is not None and value < field.least:
+        show: Callable[[Any], str] = show_duration if field.kind is DURATION else str
         return f"must be at least {show(field.least)}, not {show(value)}"
     if field.most is not None and value > field.most:
         return f"must be at most {field.most:,}, not {value:,}"

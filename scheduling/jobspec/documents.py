@@ -1,9 +1,10 @@
 """Reads a job into its document: Nomad's JSON form, without nulls, with Bayplan's additions."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
 
-from cluster.hcl import TEXT, Block, Record, Schema, decode, place_of
+from cluster.hcl import Block, Record, Schema, decode, place_of
 from cluster.hcl.limits import MAX_DEPTH, MAX_PROBLEMS
 from cluster.problems import Place, Problem, did_you_mean
 from scheduling.jobspec.schema import JOB, Child, Field, Part
@@ -42,17 +43,17 @@ def like(record: Document) -> Document:
 def _read(data: Document, part: Part, name: str, problems: list[Problem]) -> Document:
     record = like(data)
     record.update(part.absent)
+    ready = part.ready
     for key, value in data.items():
-        if value is None:
+        if type(value) is ready.get(key):
+            record[key] = value
             continue
-        field = part.by_key.get(key) or _find(key, data, part, problems)
-        if field is None:
+        field = value is not None and (part.by_key.get(key) or _find(key, data, part, problems))
+        if not field:
             continue
         try:
             if isinstance(field, Child):
                 record[field.key] = each_block(field, value, _read, f'"{key}"', problems)
-            elif field.kind is TEXT and type(value) is str:
-                record[field.key] = value
             else:
                 record[field.key] = field.kind.convert(value)
         except ValueError as error:
@@ -80,20 +81,19 @@ def _find(key: str, data: Document, part: Part, problems: list[Problem]) -> Fiel
 
 def each_block(child: Child, value: Any, change: Callable[..., Document], *arguments: Any) -> Any:
     """Apply `change` to the one, the list or the map of blocks that a key holds."""
-    if child.many and isinstance(value, list) and all(map(_is_object, value)):
-        return [change(block, child.schema, *arguments) for block in value]
-    if child.keyed and _is_object(value) and all(map(_is_object, value.values())):
-        return {name: change(block, child.schema, *arguments) for name, block in value.items()}
-    if not (child.many or child.keyed) and _is_object(value):
-        return change(value, child.schema, *arguments)
+    part = child.schema
+    if child.many:
+        if isinstance(value, list) and all(map(isinstance, value, repeat(dict))):
+            return [change(block, part, *arguments) for block in value]
+    elif isinstance(value, dict):
+        if not child.keyed:
+            return change(value, part, *arguments)
+        if all(map(isinstance, value.values(), repeat(dict))):
+            return {key: change(block, part, *arguments) for key, block in value.items()}
     shape = (
         "a list of objects" if child.many else "a map of objects" if child.keyed else "an object"
     )
     raise ValueError(f"must be {shape}")
-
-
-def _is_object(value: object) -> bool:
-    return isinstance(value, dict)
 
 
 def blocks_of(child: Child, value: Any) -> Iterator[Document]:

@@ -46,11 +46,13 @@ def job_hashes(job: Document) -> tuple[str, str]:
 
 
 def _running(level: str, record: Document) -> Document:
-    running = {key: record[key] for key in RESTARTS[level] if key in record}
+    running = {key: record[key] for key in filter(record.__contains__, RESTARTS[level])}
     for key in ("Constraints", "Affinities"):
         if key in record and (rules := list(filter(is_about_devices, record[key]))):
             running[key] = sorted(map(_ENCODER.encode, rules))
-    if connects := [each["Connect"] for each in record.get("Services", ()) if "Connect" in each]:
+    if "Services" in record and (
+        connects := [each["Connect"] for each in record["Services"] if "Connect" in each]
+    ):
         running["Connect"] = sorted(map(_ENCODER.encode, connects))
     return running
 

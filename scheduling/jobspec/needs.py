@@ -58,6 +58,7 @@ _IGNORED = {
     "SELinuxLabel": "selinux_label has no effect",
     "Body": "a check's body is not sent",
 }
+_IGNORED_KEYS = frozenset(_IGNORED)
 
 
 def group_needs(
@@ -101,10 +102,10 @@ def task_needs(task: Document, spec: Task, checks: list[tuple[Document, Check]])
 def _shared_needs(
     holder: Document, resources: Document, checks: list[tuple[Document, Check]]
 ) -> Iterator[Need]:
-    for key, (feature, name) in _BLOCKS.items():
-        if key in holder:
-            block = holder[key][0] if isinstance(holder[key], list) else holder[key]
-            yield Need(feature, f'the "{name}" block', place_of(block))
+    for key in filter(holder.__contains__, _BLOCKS):
+        feature, name = _BLOCKS[key]
+        block = holder[key][0] if isinstance(holder[key], list) else holder[key]
+        yield Need(feature, f'the "{name}" block', place_of(block))
     for network in resources.get("Networks", ()):
         if network["Mode"] != "host":
             what = f'the network mode "{network["Mode"]}"'
@@ -128,7 +129,7 @@ def notices(job: Document) -> tuple[str, ...]:
 
 def _ignored(*records: Document, but: str = "") -> Iterator[str]:
     for record in records:
-        if not _IGNORED.keys().isdisjoint(record):
+        if not _IGNORED_KEYS.isdisjoint(record):
             yield from (_IGNORED[key] for key in record if key in _IGNORED and key != but)
 
 

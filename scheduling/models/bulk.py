@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
+from operator import is_not, ne
 from typing import Any, TypeVar
 
 import msgspec
@@ -51,7 +52,7 @@ def select(
     model: type[models.Model], columns: tuple[str, ...], where: str, *params: object
 ) -> Sequence[Row]:
     sql = f"SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {where}"
-    return _converted(query(sql, *params), _readers(model, columns))
+    return _converted(query(sql, *params), _readers(model, columns), ne)
 
 
 def load(model: type[M], columns: tuple[str, ...], where: str, *params: object) -> list[M]:
@@ -164,8 +165,12 @@ def _adapted(moment: datetime) -> object:
     return connection.ops.adapt_datetimefield_value(moment)
 
 
-def _converted(rows: Sequence[Row], converters: dict[int, Convert]) -> Sequence[Row]:
-    """Convert column by column. A run of one object, such as the time, is converted once."""
+def _converted(
+    rows: Sequence[Row],
+    converters: dict[int, Convert],
+    differs: Callable[[Any, Any], bool] = is_not,
+) -> Sequence[Row]:
+    """Convert column by column. A run of one value is converted once, and shares the result."""
     if not rows or not converters:
         return rows
     columns: list[Row] = list(zip(*rows, strict=True))
@@ -173,7 +178,7 @@ def _converted(rows: Sequence[Row], converters: dict[int, Convert]) -> Sequence[
         last = result = None
         converted = []
         for value in columns[position]:
-            if value is not last:
+            if differs(value, last):
                 last, result = value, None if value is None else convert(value)
             converted.append(result)
         columns[position] = converted

@@ -1,8 +1,9 @@
 """The cluster as a whole: its map, resources and settings, and scratch copies of it."""
 
+import gzip
+
 from django.http import HttpResponse
 from django.middleware.gzip import re_accepts_gzip
-from isal import igzip
 from rest_framework.request import Request
 
 from accounts.authentication import actor_of
@@ -42,7 +43,7 @@ class MapView(ValueView):
         if re_accepts_gzip.search(request.headers.get("Accept-Encoding", "")):
             headers["Content-Encoding"] = "gzip"
         else:
-            content = igzip.decompress(content)
+            content = gzip.decompress(content)
         return HttpResponse(content, content_type="application/json", headers=headers)
 
 

@@ -13,7 +13,7 @@ MAX_AMOUNT = 2**48  # Leaves room to add amounts up in the engine's 64-bit colum
 
 
 def _integer(value: object) -> int:
-    number = values.to_integer(value)
+    number = value if type(value) is int else values.to_integer(value)
     if abs(number) > MAX_INTEGER:
         raise ValueError("is too large")
     return number
@@ -62,6 +62,7 @@ ZEROS: dict[Callable[[Any], Any], Any] = {
     BOOL.convert: False,
     **dict.fromkeys((kind.convert for kind in (WHOLE, DURATION, MIB, MHZ, MBPS)), 0),
 }
+_READY = {TEXT.convert: str, BOOL.convert: bool}  # A value of this type needs no converting.
 
 
 class Field(Attr, frozen=True):
@@ -151,6 +152,7 @@ class Part(Schema):
         attributes = [field for field in self.by_key.values() if isinstance(field, Field)]
         self.absent = {f.key: f.absent for f in attributes if f.absent is not None}
         self.defaults = {f.key: f.default for f in attributes if f.default is not None}
+        self.ready = {f.key: _READY[f.kind.convert] for f in attributes if f.kind.convert in _READY}
         self.needed = [field for field in attributes if field.needed]
         self.implied = [f for f in fields if isinstance(f, Child) and f.implied]
         self.rewrite = finish
