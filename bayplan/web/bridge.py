@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 from a2wsgi.wsgi import build_environ
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import close_old_connections
 from django.http import HttpResponse, StreamingHttpResponse
 
@@ -24,9 +24,20 @@ MAX_STREAMS = 256
 STALLED_SECONDS = 60
 
 
+class _Request(WSGIRequest):
+    def close(self) -> None:
+        """Middleware ties a request in cycles, which would keep its body until a collection."""
+        super().close()
+        vars(self).clear()
+
+
+class _Handler(WSGIHandler):
+    request_class = _Request
+
+
 class Bridge:
     def __init__(self) -> None:
-        self._django = WSGIHandler()
+        self._django = _Handler()
         import_module(settings.ROOT_URLCONF)  # Or the first request would wait for every view.
         # The thread that was freed last goes first, since its database connection is the warmest.
         self._idle = [ThreadPoolExecutor(1, "view") for _ in range(settings.REQUEST_THREADS)]

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import IO, Any, get_args, get_type_hints
 
 import msgspec
-from django.http import HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
@@ -43,7 +43,23 @@ class AlwaysJson(DefaultContentNegotiation):
         return renderers[0], JSON
 
 
-class ValueView(APIView):
+class TidyView(APIView):
+    """DRF leaves a view, its request and its response in cycles. Parted, they are freed at once.
+
+    Otherwise thousands of bodies pile up, and the collector then stalls every thread.
+    """
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        response = super().dispatch(request, *args, **kwargs)
+        if isinstance(response, Response):
+            del vars(response.render())["renderer_context"]
+        if not response.streaming:
+            del self.request.parser_context
+            vars(self).clear()
+        return response
+
+
+class ValueView(TidyView):
     parser_classes = (JsonParser,)
     renderer_classes = (ValueRenderer,)
     content_negotiation_class = AlwaysJson

@@ -10,7 +10,7 @@ class TaskGrant(Value, frozen=True):
     env: dict[str, str]  # For its resources and ports, with secrets masked.
 
 
-class Placement(Value, frozen=True, gc=False):
+class Placement(Value, frozen=True):
     group: str
     index: int
     node: str

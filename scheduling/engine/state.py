@@ -68,7 +68,7 @@ class Owner(Value, frozen=True):
         )
 
 
-class Allocation(Value, frozen=True, gc=False):
+class Allocation(Value, frozen=True):
     id: int
     owner: Owner
     index: int

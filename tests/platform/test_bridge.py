@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import threading
+import weakref
 from itertools import repeat
 
 import pytest
@@ -11,6 +13,7 @@ from django.urls import path
 
 from bayplan.urls import handler500  # noqa: F401
 from bayplan.web.bridge import Bridge
+from cluster.rest import ValueView, endpoint
 
 stream_closed = threading.Event()
 
@@ -33,9 +36,20 @@ def echo(request):
     return HttpResponse(request.body)
 
 
+class Noted(ValueView):
+    authentication_classes = permission_classes = ()
+    seen = weakref.WeakSet()
+
+    @endpoint()
+    def post(self, request) -> int:
+        self.seen |= {self, request, request._request}
+        return len(self.seen)
+
+
 echo.csrf_exempt = True
 urlpatterns = [
     path("echo", echo),
+    path("noted", Noted.as_view()),
     path("endless", endless),
     path("full", failing, {"error": OperationalError("database or disk is full")}),
     path("bug", failing, {"error": KeyError("private detail")}),
@@ -61,6 +75,15 @@ async def reply_to(*arguments):
 
 def test_a_chunked_body_arrives_whole():
     assert reply_to("POST", "/echo", b"one ", b"two") == (200, b"one two")
+
+
+def test_a_request_is_freed_without_the_collector():
+    gc.disable()
+    try:
+        assert reply_to("POST", "/noted") == (200, b"3")
+        assert not Noted.seen
+    finally:
+        gc.enable()
 
 
 def test_a_body_past_the_limit_is_refused(settings):

@@ -20,14 +20,14 @@ class MapResource(Value, frozen=True):
     scale: float = 1
 
 
-class MapCard(Value, frozen=True, array_like=True, gc=False):
+class MapCard(Value, frozen=True, array_like=True):
     id: str
     name: str  # "vendor/type/model"
     memory_mib: int
     healthy: bool
 
 
-class MapShare(Value, frozen=True, array_like=True, gc=False):
+class MapShare(Value, frozen=True, array_like=True):
     """`card` is a position in its node's `cards` if the same message has them, or else an id."""
 
     card: int | str

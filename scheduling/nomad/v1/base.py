@@ -8,14 +8,13 @@ import msgspec
 from django.http import HttpResponse, HttpResponseBase
 from rest_framework.exceptions import APIException
 from rest_framework.request import Request
-from rest_framework.views import APIView
 
 from accounts.actors import Actor, Role
 from accounts.authentication import TokenAuthentication, actor_of
 from accounts.permissions import IsViewer
 from cluster.rest.errors import explain
 from cluster.rest.signature import Signature, refuse_nul
-from cluster.rest.views import JSON, AlwaysJson, ValueRenderer
+from cluster.rest.views import JSON, AlwaysJson, TidyView, ValueRenderer
 from scheduling import actions
 from scheduling.nomad.v1.blocking import UNCHANGED, can_wait
 from scheduling.nomad.v1.listing import Page
@@ -31,7 +30,7 @@ class NotSupported(APIException):
         super().__init__(f"{what} is not supported by Bayplan")
 
 
-class NomadView(APIView):
+class NomadView(TidyView):
     authentication_classes = (TokenAuthentication,)
     renderer_classes = (ValueRenderer,)
     content_negotiation_class = AlwaysJson
