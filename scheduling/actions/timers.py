@@ -1,13 +1,17 @@
 """Acting on whatever has fallen due, and on work whose message was lost."""
 
+from datetime import timedelta
+
 from django.db import connection
 from django.utils import timezone
 
 from cluster.models import Node
 from scheduling.actions.change import changing
-from scheduling.actions.evaluations import pending_jobs, run_evaluations
+from scheduling.actions.evaluations import run_evaluations
 from scheduling.actions.node_state import refresh
 from scheduling.models import Evaluation, Job, bulk
+
+MESSAGE_TAKES = timedelta(seconds=0.5)
 
 _DUE = "due_at IS NOT NULL AND due_at <= %s"
 
@@ -25,5 +29,7 @@ def sweep() -> None:
             ):
                 evaluation = change.request(key, priority, since, Evaluation.Trigger.TIMER)
                 change.update(Job, key, due_at=None, evaluation_id=evaluation)
-    if pending_jobs(1):
+    # A younger one has its message on the way, and a second worker would only split its batches.
+    overdue = connection.ops.adapt_datetimefield_value(timezone.now() - MESSAGE_TAKES)
+    if bulk.select(Evaluation, ("id",), "status = 'pending' AND created_at <= %s LIMIT 1", overdue):
         run_evaluations()

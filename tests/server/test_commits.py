@@ -57,7 +57,10 @@ def test_the_sweep_finds_work_whose_message_was_lost(site, monkeypatch):
         patch.setattr(actions, "run_evaluations", lambda: None)
         site.submit(job("web"))
     assert site.job("web").status == "pending"
-    actions.sweep()
+    site.wait(seconds=0.1)
+    assert site.job("web").status == "pending"  # The message may still be on its way.
+    site.wait(seconds=1)
+    assert site.job("web").status == "running"
     actions.run_evaluations()  # A message that comes late does nothing.
     assert len(site.allocations("web")) == 1
     site.submit(job("api"))
