@@ -111,10 +111,10 @@ def _store(change: Change, job: Job, spec: JobSpec, plan: Plan) -> None:
     for stop in plan.stopped:
         reason = "Its job was stopped" if job.stopped else _STOP_REASONS[stop.cause]
         allocations.record_stop(change, changed[stop.id], reason)
-    victims = [changed[stop.id] for stop in plan.preempted]
-    for victim in victims:
-        allocations.record_stop(change, victim, f"Preempted by {job}")
-    allocations.evaluate_jobs_of(change, victims, Evaluation.Trigger.PREEMPTION)
+    if victims := [changed[stop.id] for stop in plan.preempted]:
+        for victim in victims:
+            allocations.record_stop(change, victim, f"Preempted by {job}")
+        allocations.evaluate_jobs_of(change, victims, Evaluation.Trigger.PREEMPTION)
     if job.outcomes.ran:
         replaced = (changed[it.id] for it in plan.stopped if it.cause is StopCause.REPLACED)
         holds.review(change, job, replaced=set(map(slot_of, replaced)))

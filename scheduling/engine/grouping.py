@@ -128,9 +128,10 @@ class GroupPlanner:
     def _move(
         self, draft: Draft, olds: list[Allocation], starting: int
     ) -> tuple[Draft, list[Allocation]]:
-        return self._replace(
-            draft, olds, self._limit(self.group.migrate, starting), StopCause.MOVED
-        )
+        if not olds:
+            return draft, []
+        limit = self._limit(self.group.migrate, starting)
+        return self._replace(draft, olds, limit, StopCause.MOVED)
 
     def _roll(self, draft: Draft, starting: int) -> tuple[Draft, list[Allocation]]:
         outdated, update, progress = self.changes.outdated, self.group.update, self._progress

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from cluster.nodespec.spec import Algorithm
 from cluster.resources.booking import Booking
 from scheduling.engine import keys, scores
@@ -81,7 +83,7 @@ class Placer:
     @cached_property
     def rankings(self) -> list[Ranking]:
         scheduler = self.snapshot.scheduler
-        if self.ask.problems or not self.open.any():
+        if self.ask.problems or not np.count_nonzero(self.open):
             return []
         if self.group.algorithm or not (scheduler.pools or scheduler.classes):
             parts = {self.group.algorithm or scheduler.algorithm: self.open}

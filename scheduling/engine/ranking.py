@@ -88,9 +88,8 @@ class Ranking:
         free = {name: room.free(name, rows) for name in room.names}
         fits = room.fits(rows, extra, free, self.open[rows])
         if not np.count_nonzero(fits):
-            return _Block(
-                rows.start, np.full((depth, rows.stop - rows.start), keys.NO_ROOM), {}, {}
-            )
+            full = np.full((depth, rows.stop - rows.start), keys.NO_ROOM)
+            return _Block(rows.start, full, {}, {})
         if self.algorithm is Algorithm.BINPACK:
             siblings = self._spreading.instances(rows) if self._apart else None
             terms = scores.binpack(room, rows, extra, free, siblings)
