@@ -314,10 +314,9 @@ class Change:
         if self._wrote:
             hints.announce(self.revision, self.nodes_to_tell)
         if summon:
+            evaluate = current_app.signature("scheduling.tasks.evaluate")
             try:
-                current_app.signature("scheduling.tasks.evaluate").apply_async(
-                    [pause_s], retry=False
-                )
+                evaluate.apply_async((pause_s,), retry=False)
             except KombuError as error:
                 logger.warning("Could not reach a worker, so the sweep will: %s", error)
 

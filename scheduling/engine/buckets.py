@@ -1,6 +1,7 @@
 """An index of allocations that is cheap to fork."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import chain
 
 from scheduling.engine.state import Allocation
 
@@ -25,8 +26,7 @@ class Buckets:
         return self._base.get(key, _EMPTY) if bucket is None else bucket
 
     def __iter__(self) -> Iterator[Allocation]:
-        for bucket in (self._base | self._recent).values():
-            yield from bucket.values()
+        return chain.from_iterable(map(dict.values, (self._base | self._recent).values()))
 
     def writable(self, key: Hashable) -> dict[int, Allocation]:
         bucket = self._own.get(key)

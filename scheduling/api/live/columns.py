@@ -1,8 +1,6 @@
 """Nodes and allocations in columns, which are small on the wire and quick to draw from."""
 
-from collections.abc import Collection, Container, Mapping
-from itertools import groupby
-from operator import attrgetter
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from cluster.resources.booking import Booking
@@ -64,7 +62,7 @@ def node_columns(nodes: Collection[Node], flagged: Container[str] = ()) -> MapNo
 
 
 def allocation_columns(
-    allocations: Collection[Allocation], starting: Collection[int], nodes: DrawnNodes
+    allocations: Iterable[Allocation], starting: Collection[int], nodes: DrawnNodes
 ) -> tuple[list[MapGroup], MapAllocations]:
     """`starting` has the ids of those that do not run yet. `nodes` are in the same message."""
     groups: list[MapGroup] = []
@@ -80,34 +78,30 @@ def allocation_columns(
             )
         return position
 
-    group: list[int] = []
-    cards: list[tuple[MapShare, ...]] = []
-    # Instances that were placed together lie together, and most are alike.
-    for (owner, booking), run in groupby(allocations, attrgetter("owner", "booking")):
-        alike = list(run)
-        group += [position_of(owner, booking)] * len(alike)
-        if booking.cards:
-            cards += [_shares(booking, nodes.cards.get(a.node, {})) for a in alike]
-        else:
-            cards += [()] * len(alike)
-    return groups, MapAllocations(
-        id=[a.id for a in allocations],
-        node=[a.node for a in allocations],
-        group=group,
-        index=[a.index for a in allocations],
-        state=["pending" if a.id in starting else _STATES[a.phase] for a in allocations],
-        cards=cards,
-    )
+    columns = MapAllocations()
+    owner, booking, position = None, None, 0
+    for each in allocations:  # In one pass, since there are too many to stay in the CPU's cache.
+        if each.booking is not booking or each.owner is not owner:
+            owner, booking = each.owner, each.booking  # Those placed together share them.
+            position = position_of(owner, booking)
+        columns.id.append(each.id)
+        columns.node.append(each.node)
+        columns.group.append(position)
+        columns.index.append(each.index)
+        columns.state.append("pending" if each.id in starting else _STATES[each.phase])
+        columns.cards.append(_shares(each, nodes) if booking.cards else ())
+    return groups, columns
 
 
 def _card(device: Device) -> MapCard:
     return MapCard(device.id, device.name, device.memory_mib, device.healthy)
 
 
-def _shares(booking: Booking, positions: Mapping[str, int]) -> tuple[MapShare, ...]:
+def _shares(allocation: Allocation, nodes: DrawnNodes) -> tuple[MapShare, ...]:
+    positions = nodes.cards.get(allocation.node, {})
     return tuple(
         MapShare(positions.get(held.id, held.id), held.whole, held.memory_mib, held.thousandths)
-        for held in booking.cards
+        for held in allocation.booking.cards
     )
 
 

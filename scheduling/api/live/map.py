@@ -6,7 +6,7 @@ ahead has a later revision than the reply, and so comes again in the next delta.
 """
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import cast
 
 import msgspec
@@ -56,8 +56,8 @@ def _whole_map(view: actions.View) -> bytes:
 
     # Nodes change far less often than their work does, so their part is kept with them.
     nodes = fleet.nodes.derived(("map", flagged), draw)
-    allocations = list(view.snapshot.allocations())
-    return msgspec.json.encode(_part(view, nodes, allocations, AllocationRow.objects.all()))
+    starting = _starting(AllocationRow.objects.all())
+    return msgspec.json.encode(_part(view, nodes, view.snapshot.allocations(), starting))
 
 
 def changes_since(since: int) -> DeltaFrame | ReloadFrame:
@@ -80,7 +80,7 @@ def changes_since(since: int) -> DeltaFrame | ReloadFrame:
     drawn = draw_nodes(present, _flagged(nodes) if present else ())
     return DeltaFrame(
         since=since,
-        changed=_part(view, drawn, live.values(), allocations),
+        changed=_part(view, drawn, live.values(), _starting(allocations) if live else ()),
         removed_nodes=sorted(name for name in names if name not in known),
         removed_allocations=[id for id in ids if id not in live],
         jobs=keys,
@@ -91,14 +91,17 @@ def _flagged(rows: QuerySet[NodeRow]) -> frozenset[str]:
     return frozenset(rows.exclude(shortfalls=()).values_list("name", flat=True))
 
 
+def _starting(rows: QuerySet[AllocationRow]) -> set[int]:
+    return set(rows.filter(STARTING, phase="wanted").values_list("id", flat=True))
+
+
 def _part(
     view: actions.View,
     nodes: DrawnNodes,
-    allocations: Collection[Allocation],
-    rows: QuerySet[AllocationRow],
+    allocations: Iterable[Allocation],
+    starting: Collection[int],
 ) -> ClusterMap:
-    starting = rows.filter(STARTING, phase="wanted").values_list("id", flat=True)
-    groups, columns = allocation_columns(allocations, set(starting) if allocations else (), nodes)
+    groups, columns = allocation_columns(allocations, starting, nodes)
     return ClusterMap(
         revision=view.revision,
         resources=units(nodes.resources | view.snapshot.resources),
