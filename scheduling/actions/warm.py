@@ -20,6 +20,8 @@ _ALLOCATION = (
     *("id", "version_id", "foreign", "group", "index"),
     *("node", "booking", "phase", "healthy", "canary"),
 )
+# With both ends given, PostgreSQL uses the index even before it has statistics of the table.
+_CHANGED = "revision > %s AND revision <= %s"
 
 
 class View(NamedTuple):
@@ -87,27 +89,26 @@ def _catch_up(known: View | None) -> View:
         snapshot.reservations = reservations
         if demand:
             snapshot.demand = msgspec.json.decode(demand, type=Demand)
-        for resources, scheduler in bulk.select(
-            Cluster, ("resources", "scheduler"), "revision > %s", since
-        ):
+        changed = _CHANGED, since, revision
+        for resources, scheduler in bulk.select(Cluster, ("resources", "scheduler"), *changed):
             snapshot.set_resources(resources)
             snapshot.scheduler = scheduler
 
-        live, ended = _allocations_since(since)
+        live, ended = _allocations_between(since, revision)
         snapshot.remove_allocations(ended)
         removed = bulk.select(Tombstone, ("name",), "revision > %s AND kind = 'node'", since)
         if removed and since >= 0:
             snapshot.remove_nodes([name for (name,) in removed])
-        if nodes := bulk.load(Node, ("id", "spec", "status", "drain"), "revision > %s", since):
+        if nodes := bulk.load(Node, ("id", "spec", "status", "drain"), *changed):
             snapshot.put_nodes(map(engine_node, nodes))
         snapshot.put_allocations(live)
     return View(revision, snapshot)
 
 
-def _allocations_since(since: int) -> tuple[list[engine.state.Allocation], list[int]]:
+def _allocations_between(since: int, until: int) -> tuple[list[engine.state.Allocation], list[int]]:
     """Those that changed and are live, and the ids of those that ended."""
-    where = "revision > %s" if since >= 0 else "revision > %s AND phase <> 'ended'"
-    rows = bulk.select(Allocation, _ALLOCATION, where, since)
+    where = _CHANGED if since >= 0 else f"{_CHANGED} AND phase <> 'ended'"
+    rows = bulk.select(Allocation, _ALLOCATION, where, since, until)
     versions = {row[1] for row in rows} - {None}
     owners = dict(
         map(tuple, bulk.select(JobVersion, ("id", "owners"), *bulk.among("id", versions)))

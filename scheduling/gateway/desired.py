@@ -52,7 +52,7 @@ def updates(links: Mapping[str, Link], seen: int) -> tuple[int, list[Update]]:
             for row in _rows(assigned().filter(node__in=afresh).exclude(phase=Phase.ENDED)):
                 rows[row.node].append(row)
         if seen != position.revision and len(afresh) < len(links):
-            for row in _rows(assigned().filter(revision__gt=seen)):
+            for row in _rows(assigned().filter(revision__range=(seen + 1, position.revision))):
                 if row.node in links and row.node not in afresh:
                     rows[row.node].append(row)
 

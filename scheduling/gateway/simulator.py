@@ -39,7 +39,7 @@ _FINISHING = [job_type for job_type in JobType if job_type.finishes]
 _UNCONFIRMED = """
     SELECT a.id, a.node, a.phase, a.sequence, v.number, a.revision
     FROM scheduling_allocation a JOIN scheduling_jobversion v ON v.id = a.version_id
-    WHERE a.revision > %s AND a.status <> 'blocked'
+    WHERE a.revision > %s AND a.revision <= %s AND a.status <> 'blocked'
       AND (a.phase = 'stopping' OR (a.phase = 'wanted' AND a.healthy IS NULL))
     ORDER BY a.revision LIMIT %s
 """
@@ -53,7 +53,7 @@ def confirm(seen: int) -> tuple[int, bool]:
     revision = actions.position().revision
     if revision == seen:
         return seen, False
-    batch = bulk.query(_UNCONFIRMED, seen if seen < revision else 0, BATCH)
+    batch = bulk.query(_UNCONFIRMED, seen if seen < revision else 0, revision, BATCH)
     statuses = defaultdict(list)
     for key, node, phase, sequence, version, _ in batch:
         statuses[node].append(
