@@ -64,9 +64,9 @@ class Packing:
         self._room, self._fleet, self._instances = room, room.snapshot.fleet, instances
         self._first_read: _Nodes | None = None
 
-    def matters(self, fits: Mask) -> bool:
-        """Whether the choice is among GPU nodes, given which nodes of the fleet have room."""
-        return not np.count_nonzero(fits & self._gpus.none_on)
+    def matters(self, fits: Mask, rows: slice) -> bool:
+        """Whether the choice is among GPU nodes, given which of these nodes have room."""
+        return not np.count_nonzero(fits & self._gpus.none_on[rows])
 
     def adjusted(self, terms: dict[str, Any], rows: slice, extra: Extra) -> dict[str, Any]:
         """Put the GPU terms beside `terms`, leaving its plain fit only to break ties."""

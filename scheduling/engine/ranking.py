@@ -94,7 +94,7 @@ class Ranking:
             siblings = self._spreading.instances(rows) if self._apart else None
             terms = scores.binpack(room, rows, extra, free, siblings)
             if self._packs_cards is None:
-                self._packs_cards = self._packing.matters(fits)
+                self._packs_cards = self._packing.matters(fits, rows)
             if self._packs_cards:
                 terms = self._packing.adjusted(terms, rows, extra)
             ranks = keys.of_score(reduce(add, terms.values()))

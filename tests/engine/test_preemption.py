@@ -162,3 +162,16 @@ def test_a_gang_is_safe_if_one_instance_runs_where_preemption_is_off():
     for group, expected in (("", ["low"]), (GANG, [])):
         bench.run(ranked("low", 10, count=2, group=group, cpu=2500))
         assert victims(bench.plan(high)) == expected
+
+
+def test_a_full_fleet_of_hundreds_makes_room():
+    bench = Bench(ON, node("n", cores=1, count=300))
+    bench.run(ranked("low", 20, count=300, cpu=2500))
+    assert victims(bench.plan(ranked("high", 90, count=2, cpu=2500))) == ["low", "low"]
+
+
+def test_cards_that_are_freed_are_packed_though_other_nodes_have_none():
+    bench = Bench(ON, node("g", gpus("a")), node("plain"))
+    bench.run(ranked("low", 20, asks=card()))
+    [placed] = bench.plan(ranked("high", 90, asks=card(share=0.5))).placed
+    assert "gap" in placed.score
