@@ -41,6 +41,7 @@ class GroupPlanner:
         self.changes = reconciler.run(live)
         if self._hold and job.type.on_every_node:
             self.changes.missing = list(filter(self._suits_its_version, self.changes.missing))
+        self._unplaced_canaries: list[Vacancy] = []  # With no old instance that could give way.
         self.unplaced: Unplaced | None = None
         self.deferred = 0
         self.notices: list[str] = []
@@ -71,6 +72,8 @@ class GroupPlanner:
         kept = [old for old in stranded + stuck if old.id not in self._progress.moves]
         if filled.failed or kept:
             self.unplaced = self._explain(draft, filled.failed, kept)
+        elif self._unplaced_canaries:
+            self.unplaced = self._explain(draft, self._unplaced_canaries, [])
         self.deferred += len(changes.lingering) + len(changes.shadowed)
         if self._hold:  # What starts as an earlier version has yet to be rolled out.
             self.deferred += sum(it.version is not None for it in draft.placed[first:])
@@ -170,6 +173,8 @@ class GroupPlanner:
         shadowed = {placement.index for placement in beside.placed}
         self.deferred += len(shadowed)
         rest = [old for old in outdated if old.index not in shadowed]
+        if not rest:
+            self._unplaced_canaries = beside.failed
         limit = len(beside.failed)
         draft, stuck = self._replace(draft, rest, limit, StopCause.REPLACED, canary=True)
         gave_way = {old.id for old in rest}

@@ -11,6 +11,7 @@ from scheduling.api.values.nodes import WhatIfRequest
 from tests.server.site import ADMIN, job, key, node
 
 WEB = key("web")
+NO_RETRY = "reschedule {\nattempts = 0\nunlimited = false\n}"
 
 
 def web(image, update="", rules="", **options):
@@ -190,10 +191,24 @@ def test_an_old_instance_backs_off_until_the_rollout_goes_on(site):
 
 
 def test_a_canary_that_failed_for_good_does_not_keep_the_old_instance_away(site):
-    hold(site, "canary", rules="reschedule {\nattempts = 0\nunlimited = false\n}")
+    hold(site, "canary", rules=NO_RETRY)
     site.tell([instance(site, 0, version=1)], "failed")
     lose(site, instance(site, 0))
     assert running(site) == ["0a", "1a", "2a"]
+
+
+def test_a_canary_waits_for_room_though_no_old_instance_is_left(site):
+    site.join(node("n"))
+    site.run(web("a", "canary = 1", NO_RETRY, count=1))
+    site.run(web("b", "canary = 1", NO_RETRY, count=1, cpu=5000))
+    site.tell(site.allocations("web"), "failed")
+    waiting = site.job("web")
+    assert (waiting.status, waiting.rollout.status) == ("waiting", "running")
+    assert waiting.stable_version == 0
+    site.join(node("large", cpu=9000))
+    site.settle()
+    assert running(site) == ["0b"]
+    assert site.job("web").rollout.awaits_promotion
 
 
 def test_losing_every_old_instance_promotes_nothing_and_leaves_promotion_open(site):
