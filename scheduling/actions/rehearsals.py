@@ -1,13 +1,13 @@
 """What the jobs would do if nodes or settings were changed. Nothing real is touched."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from cluster.value import Value
 from scheduling.actions import allocations, reads, topics
 from scheduling.actions.change import draft
 from scheduling.actions.commit import prepare
 from scheduling.engine import Snapshot, rehearse
-from scheduling.engine.result import Plan
+from scheduling.engine.result import Plan, Unplaced
 from scheduling.models import Job
 
 QUEUE_REHEARSED = 500  # From its front.
@@ -44,8 +44,12 @@ def notable(plans: Mapping[Job, Plan]) -> list[Plan]:
     return [
         plan
         for job, plan in plans.items()
-        if plan.placed
-        or plan.updated
-        or plan.stopped
-        or sum(u.count for u in plan.unplaced) > sum(u.count for u in job.unplaced)
+        if plan.placed or plan.updated or plan.stopped or _is_worse(plan.unplaced, job.unplaced)
     ]
+
+
+def _is_worse(after: Sequence[Unplaced], before: Sequence[Unplaced]) -> bool:
+    """More instances wait, or one that was running while it waited would run no more."""
+    more = sum(it.count for it in after) - sum(it.count for it in before)
+    more_kept = sum(it.kept for it in after) - sum(it.kept for it in before)
+    return more > 0 or more > more_kept

@@ -137,6 +137,17 @@ def test_previews_agree_with_the_commit(site, state):
         assert placed == [(2, 0, instance(site, 2).node)]
 
 
+def test_previews_show_an_old_instance_being_stranded_while_its_update_waits(site):
+    site.join(node("n", count=2))
+    site.run(web("a", count=2))
+    site.run(web("b", count=2, cpu=5000))
+    [plan] = actions.plan_removal(["n-0"]).plans
+    assert [(left.count, left.kept) for left in plan.unplaced] == [(2, 1)]
+    reply = what_if(actions.view().snapshot, WhatIfRequest(remove=("n-0",)))
+    assert [effect.stranded for effect in reply.effects] == [1]
+    assert [waiting.count for waiting in reply.waiting] == [1]
+
+
 def test_a_replacement_books_what_its_own_version_asks_for(site):
     site.join(node("n", count=3))
     site.run(web("a", count=2))
