@@ -1,5 +1,6 @@
 """Working out where a job stands after anything has happened to it, and what follows."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from accounts.actors import SYSTEM
@@ -62,7 +63,7 @@ def _advance_rollout(
     spec = job.current.spec
     held = {owner.group for owner, _ in job.outcomes.ran}
     job.rollout = after = rollout.advance(
-        before,
+        _unless_barred(change, job, before, live),
         spec,
         rollout.take_census(spec, live),
         # An old instance that has no room must not keep the canaries from being promoted.
@@ -79,6 +80,27 @@ def _advance_rollout(
         _after_failure(change, job)
     elif after.promoted and not before.promoted:
         change.evaluate(job, Trigger.ROLLOUT)
+
+
+def _unless_barred(
+    change: Change, job: Job, current: rollout.Rollout, live: Sequence[Allocation]
+) -> rollout.Rollout:
+    """An instance that has failed for good keeps its turn, so enough of them end the rollout."""
+    given_up = Counter(f.slot[0] for f in job.outcomes.failures if f.final and not f.earlier)
+    if not given_up or current.status is not RolloutStatus.RUNNING:
+        return current
+    spec = job.current.spec
+    owners = {it.owner for it in live if it.phase is Phase.WANTED}
+    owners.update(owner for owner, _ in job.outcomes.ran)
+    for group in spec.groups:
+        is_behind = any(it.group == group.name and it.runtime != group.runtime for it in owners)
+        if group.update and is_behind:
+            is_on_trial = not (current.promoted or spec.type.on_every_node)
+            limits = group.update.max_parallel, group.update.canary if is_on_trial else 0
+            if any(0 < limit <= given_up[group.name] for limit in limits):
+                why = f'Too many new instances of "{group.name}" have failed for good'
+                return rollout.fail(current, why, change.now)
+    return current
 
 
 def fail_current_rollout(

@@ -155,3 +155,29 @@ def test_a_paused_rollout_waits_without_a_deadline(site):
     actions.pause_rollout(ADMIN, WEB, paused=False)
     site.settle()
     assert site.versions("web") == [1, 1, 1]
+
+
+def give_up_on_a_healthy_instance(site, update):
+    rules = f"update {{\n{update}\n}}\nreschedule {{\nattempts = 0\nunlimited = false\n}}"
+    site.join(node("n"))
+    site.run(job("web", count=4, image="a", group=rules))
+    site.submit(job("web", count=4, image="b", group=rules))
+    site.tell(site.allocations(phase="stopping"), "stopped")
+    first = starting(site)[:1]
+    site.tell(first, "running", healthy=True)
+    site.tell(first, "failed")
+    site.settle()
+    return site.job("web").rollout
+
+
+@pytest.mark.parametrize("update", ["max_parallel = 1", "canary = 1\nmax_parallel = 2"])
+def test_a_rollout_fails_once_instances_that_are_given_up_bar_its_way(site, update):
+    rollout = give_up_on_a_healthy_instance(site, update)
+    assert rollout.status == "failed"
+    assert rollout.message == 'Too many new instances of "main" have failed for good'
+
+
+@pytest.mark.parametrize("update", ["max_parallel = 2", "max_parallel = 2\ncanary = 2"])
+def test_a_rollout_goes_on_past_an_instance_that_is_given_up_if_it_can(site, update):
+    rollout = give_up_on_a_healthy_instance(site, update)
+    assert rollout.status == "successful" or rollout.awaits_promotion
