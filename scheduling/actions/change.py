@@ -338,7 +338,8 @@ def changing() -> Iterator[Change]:
             summon = change._finish()
         if not nested:
             change._keep_snapshot()
-    transaction.on_commit(lambda: change._announce(summon=summon, pause_s=GATHER_S * is_trickle))
+    pause_s = GATHER_S if is_trickle else 0
+    transaction.on_commit(lambda: change._announce(summon=summon, pause_s=pause_s))
 
 
 def draft() -> Change:

@@ -63,14 +63,8 @@ class Refusals:
     def _ask_of(self, job: Job) -> bytes:
         """All that placement reads of a job with no past, or nothing if it has one."""
         snapshot, spec, past = self._change.snapshot, job.current.spec, job.outcomes
-        if (
-            job.stopped
-            or job.ended_at
-            or job.schedule
-            or past.failures
-            or past.completed
-            or past.ran
-        ):
+        has_past = past.failures or past.completed or past.ran
+        if job.stopped or job.ended_at or job.schedule or has_past:
             return b""
         if live_of(snapshot, job.key) or any(r.job == job.key for r in snapshot.reservations):
             return b""

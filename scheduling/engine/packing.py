@@ -180,10 +180,8 @@ class Packing:
     def _read(self, rows: slice) -> _Nodes:
         gpus, gaps = self._gpus, self._gaps(rows)
         run = slice(*gpus.nodes.searchsorted((rows.start, rows.stop)))
-        found, first_card = (
-            gpus.nodes[run],
-            gpus.first_card[run] - self._fleet.card_start[rows.start],
-        )
+        found = gpus.nodes[run]
+        first_card = gpus.first_card[run] - self._fleet.card_start[rows.start]
         nodes = _Nodes(
             found,
             first_card,

@@ -48,8 +48,10 @@ def _read(data: Document, part: Part, name: str, problems: list[Problem]) -> Doc
         if type(value) is ready.get(key):
             record[key] = value
             continue
-        field = value is not None and (part.by_key.get(key) or _find(key, data, part, problems))
-        if not field:
+        if value is None:
+            continue
+        field = part.by_key.get(key) or _find(key, data, part, problems)
+        if field is None:
             continue
         try:
             if isinstance(field, Child):
