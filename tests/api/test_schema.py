@@ -81,3 +81,7 @@ def test_no_request_gets_a_fault_or_a_reply_outside_the_schema(api, subtests):
         with subtests.test(operation.label):
             fuzz()
     assert len(answered) > len(operations) / 2
+
+
+def test_the_docs_page_refuses_options_as_every_endpoint_does(api):
+    assert api.client.options("/api/docs").status_code == 405

@@ -36,6 +36,7 @@ class StartersView(ValueView):
 
 class DocsView(SpectacularSwaggerSplitView):
     permission_classes = (IsViewer,)
+    metadata_class = None
 
     def handle_exception(self, exc: Exception) -> Any:
         if isinstance(exc, NotAuthenticated):
