@@ -40,6 +40,9 @@ class NomadView(TidyView):
     def initial(self, request: Request, *args: Any, **arguments: Any) -> None:
         super().initial(request, *args, **arguments)
         refuse_nul(*arguments.values())
+        if request.method == "GET" and (handler := getattr(self, "get", None)):
+            # An old answer under a new index would leave its reader waiting for what has come.
+            self.get = actions.consistent_read()(handler)
 
     @cached_property
     def query(self) -> Query:
