@@ -4,6 +4,7 @@ from django.conf import settings
 pytest_plugins = [
     "tests.support.accounts",
     "tests.support.browser",
+    "tests.support.network",
     "tests.support.servers",
     "tests.support.services",
     "tests.support.stack",

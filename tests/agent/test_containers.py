@@ -66,7 +66,7 @@ def test_a_container_gets_its_grants_files_and_limits_and_is_removed(agent, podm
     assert work.uuid not in podman.cli("ps", "--all", "--format={{.Labels}}")
 
 
-def test_a_published_port_answers_and_usage_is_measured(agent, podman):
+def test_a_published_port_answers_and_usage_is_measured(agent, podman, changing_network):
     port = free_port()
     script = "trap 'exit 4' TERM; echo hello > /local/index.html; httpd -f -p 80 -h /local & wait"
     main = container(
@@ -163,7 +163,9 @@ def cdi(root):
     file.unlink()
 
 
-def test_podman_gives_a_container_its_card_and_all_else_as_usual(tmp_path, podman, cdi):
+def test_podman_gives_a_container_its_card_and_all_else_as_usual(
+    tmp_path, podman, cdi, changing_network
+):
     script = """
         echo $NVIDIA_VISIBLE_DEVICES /dev/GPU-*; id -u; pwd; hostname; ulimit -n; cat /etc/app
         grep -E 'CapBnd|Cpus_allowed_list' /proc/self/status; grep -w db /etc/hosts

@@ -88,7 +88,7 @@ def test_a_task_prints_what_it_was_given(cluster):
     assert "first-token" not in str(cluster.get(f"allocations/{allocation['id']}"))
 
 
-def test_a_container_prints_what_it_was_given(cluster, tmp_path):
+def test_a_container_prints_what_it_was_given(cluster, tmp_path, changing_network):
     with running_podman(tmp_path) as podman:
         engine = {"CONTAINER_HOST": f"unix://{podman.socket}"}
         with Agent(tmp_path, "c", cluster.server, RESOURCES, env=engine):

@@ -21,7 +21,7 @@ def browser():
 
 
 @pytest.fixture
-def new_page(browser):
+def new_page(browser, steady_network):
     """`new_page()` opens a tab. The tabs of a test share their cookies.
 
     The test fails if a tab logs an error or a warning, unless the text holds one of the strings
