@@ -13,7 +13,7 @@ from cluster.hcl.source import Source
 from cluster.hcl.values import to_number
 from cluster.problems import InvalidInput, Place, Problem
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]', re.DOTALL)
+_TOKEN = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|[\[\]{},]', re.DOTALL)
 _START = re.compile(r"\ufeff?\s*[\[{]")
 
 

@@ -20,9 +20,9 @@ _COMMENT = r"\#[^\n]*+|//[^\n]*+|/\*.*?\*/"
 _CODE = re.compile(
     rf"{_COMMENT}|/\*|<<-?[^\W\d][\w-]*+[ \t\r]*+\n|[\"\n,()\[\]{{}}]|[^\x00-\x7f]", re.DOTALL
 )
-_QUOTED_TEXT = re.compile(r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{))*+')
-_HEREDOC_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))*+")
-_FOR = re.compile(rf"(?>\s|{_COMMENT})*+for\s+\w", re.DOTALL)
+_QUOTED_TEXT = re.compile(r'(?>(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{))*)')
+_HEREDOC_TEXT = re.compile(r"(?>(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))*)")
+_FOR = re.compile(rf"(?>(?>\s|{_COMMENT})*)for\s+\w", re.DOTALL)
 _QUOTED_KEY = re.compile(r'"[^"\\\n]*+"(?=[ \t]*+[={](?!=))')
 _TOKEN = re.compile(r"\w+|[^ \t\r]")
 _LONG_WORD = re.compile(rf"(?<![\w-])[\w-]{{{MAX_WORD}}}")

@@ -18,7 +18,7 @@ from scheduling.jobspec.documents import Document, from_hcl, from_json, with_pat
 from scheduling.jobspec.rules import check_job
 from scheduling.jobspec.spec import JobSpec
 
-_NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
+_NUL = re.compile(rb"(?<!\\)(?>(?:\\\\)*)\\u0000")
 
 
 class Job(Value, frozen=True):

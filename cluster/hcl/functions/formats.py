@@ -13,7 +13,7 @@ from cluster.hcl.values import to_bool, to_integer, to_nanoseconds, to_number, t
 
 _VERB = re.compile(r"%([-+# 0]*+)(\d{0,4})(?:\.(\d{0,4}))?(?:\[(\d{1,4})\])?(.?)", re.A | re.S)
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)", re.A)
-_TIME_PART = re.compile(r"''|'(?:[^']|'')*+'|([a-zA-Z])\1*|'")
+_TIME_PART = re.compile(r"''|'(?>(?:[^']|'')*)'|([a-zA-Z])\1*|'")
 _MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
