@@ -163,7 +163,7 @@ def escapes(driver: str, config: Mapping[str, Any], user: str = "") -> dict[str,
     elif driver == "exec" and (user.partition(":")[0] in ("root", "0") or "${" in user):
         found[""] = f'the exec driver with user "{user}"'
     elif driver in CONTAINER_DRIVERS:
-        for key in config.keys() - found.keys():
+        for key in config.keys() - found.keys() - {"image"}:
             alone = msgspec.convert({"image": "", key: config[key]}, ContainerOptions, strict=False)
             if not _is_isolated(alone):
                 found[key] = f'the {driver} option "{key}"'

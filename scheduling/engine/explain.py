@@ -27,7 +27,7 @@ class Cause(NamedTuple):
 def causes(placer: Placer, among: Mask | None = None) -> list[Cause]:
     """The nearest misses first. A node is counted under the first rule that excludes it or,
     if none does, under each resource that it is short of."""
-    fleet = placer.snapshot.fleet
+    fleet = placer.fleet
     if not len(fleet):
         return [Cause(Reason(0, "the cluster has no nodes"))]
     if placer.ask.problems:
@@ -54,7 +54,7 @@ def reasons_on(placer: Placer, row: int) -> list[str]:
     """Everything that keeps one more instance off this node."""
     if placer.ask.problems:
         return list(placer.ask.problems)
-    node, eligibility = placer.snapshot.fleet.nodes[row], placer.eligibility
+    node, eligibility = placer.fleet.nodes[row], placer.eligibility
     checks = [check for check, _ in _passing_checks(placer)]
     if not eligibility.qualified[row]:
         checks = [check for tier in eligibility.tiers() for check in tier] + checks
@@ -76,7 +76,7 @@ def _passing_checks(placer: Placer) -> Iterator[tuple[Check, str]]:
 
 
 def _cap_check(placer: Placer, cap: Cap) -> Check:
-    rule, rows = cap.rule, placer.snapshot.fleet.row
+    rule, rows = cap.rule, placer.fleet.row
     per = rule.attribute if rule.rule == "distinct_property" else "node"
 
     def found(node: Node) -> Finding:
@@ -94,7 +94,7 @@ def _cap_check(placer: Placer, cap: Cap) -> Check:
 
 
 def _failing(placer: Placer, check: Check, failed: Mask, prefix: str = "") -> Reason:
-    fleet = placer.snapshot.fleet
+    fleet = placer.fleet
     rows, total = _nearest(failed, check.nearness), int(failed.sum())
     alike: dict[Finding, list[str]] = {}
     for row in rows[:MAX_LISTED]:
@@ -117,7 +117,7 @@ def _cluster_wide(placer: Placer, nodes: int) -> Iterator[Cause]:
 
 
 def _shortages(placer: Placer, among: Mask) -> list[Cause]:
-    fleet = placer.snapshot.fleet
+    fleet = placer.fleet
     short = placer.room.shortfalls(fleet.everything)
     failed = {name: among & (column > 0) for name, column in short.items()}
     for row, shortages in placer.refused.items():
@@ -138,7 +138,7 @@ def _shortages(placer: Placer, among: Mask) -> list[Cause]:
 
 def _card_nearness(placer: Placer, cards_short: Ints) -> Ints:
     """Fewest cards short, and then the largest gap on one card."""
-    fleet, load = placer.snapshot.fleet, placer.snapshot.card_load
+    fleet, load = placer.fleet, placer.draft.snapshot.card_load
     gaps = np.zeros(len(fleet), np.int64)
     np.maximum.at(gaps, fleet.card_node, fleet.card_memory() - load[MIB])
     return gaps - (cards_short << 32)

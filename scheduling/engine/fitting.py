@@ -1,4 +1,4 @@
-"""Whether one group fits on a given node, and with what, as a snapshot stands."""
+"""Whether one group fits on a given node, and with what, as a draft stands."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,9 +8,9 @@ from cluster.resources.booking import Booking
 from scheduling.engine.asks import Ask
 from scheduling.engine.assign import Shortage, assign
 from scheduling.engine.cards import liking, usable
+from scheduling.engine.draft import Draft
 from scheduling.engine.packing import Packing
 from scheduling.engine.room import Room
-from scheduling.engine.snapshot import Snapshot
 from scheduling.engine.state import Allocation, Phase
 from scheduling.engine.stock import Stock, staying
 
@@ -20,7 +20,7 @@ Grant = tuple[Booking, tuple[int, ...]]
 
 class NodeFit:
     def __init__(self, room: Room, packing: Packing) -> None:
-        self._snapshot, self._wants = room.snapshot, room.wants
+        self._draft, self._fleet, self._wants = room.draft, room.fleet, room.wants
         self._room, self._packing = room, packing
         wants = self._wants
         self._is_plain = not (wants.items or wants.cards or wants.cpu_phases)
@@ -31,11 +31,11 @@ class NodeFit:
         self, row: int, *, pack: bool, cards: Sequence[str] | None = None
     ) -> Grant | list[Shortage]:
         """For a node that has passed the quick fit. Room that is free now is preferred."""
-        name = self._snapshot.fleet.names[row]
-        stopping = self._snapshot.stopping_on(name)
+        name = self._fleet.names[row]
+        stopping = self._draft.snapshot.stopping_on(name)
         if self._is_plain and not stopping:
             return self._plain
-        holders = list(self._snapshot.allocations_on(name))
+        holders = list(self._draft.snapshot.allocations_on(name))
         candidates = self.candidates(row, pack=pack, cards=cards)
         found = assign(self._wants, self._stock(row, holders), candidates)
         if isinstance(found, Booking):
@@ -50,17 +50,17 @@ class NodeFit:
         if stock and holders and stock.holders == holders[:-1]:
             stock.add(holders[-1])
         else:
-            stock = self._stocks[row] = Stock.of_node(self._snapshot.fleet.nodes[row].spec, holders)
+            stock = self._stocks[row] = Stock.of_node(self._fleet.nodes[row].spec, holders)
         return stock
 
     def beside(
         self, row: int, holders: Iterable[Allocation], candidates: Sequence[Sequence[int]]
     ) -> Booking | list[Shortage]:
-        spec = self._snapshot.fleet.nodes[row].spec
+        spec = self._fleet.nodes[row].spec
         return assign(self._wants, Stock.of_node(spec, holders), candidates)
 
     def shortages(self, row: int) -> list[Shortage]:
-        holders = staying(self._snapshot.allocations_on(self._snapshot.fleet.names[row]))
+        holders = staying(self._draft.snapshot.allocations_on(self._fleet.names[row]))
         found = self.beside(row, holders, self.candidates(row))
         return [] if isinstance(found, Booking) else found
 
@@ -68,7 +68,7 @@ class NodeFit:
         self, row: int, *, pack: bool = False, cards: Sequence[str] | None = None
     ) -> list[list[int]]:
         """For each device request, the cards that it may use, best first. `cards` pins them."""
-        fleet, rows = self._snapshot.fleet, slice(row, row + 1)
+        fleet, rows = self._fleet, slice(row, row + 1)
         found, first = [], 0
         for _, ask in self._wants.cards:
             on_node = fleet.cards_of(rows)
@@ -86,17 +86,18 @@ class NodeFit:
 class SharedFit:
     """The same for cluster-wide resources, kept current as instances are placed."""
 
-    def __init__(self, snapshot: Snapshot, ask: Ask) -> None:
-        self._snapshot, self._wants = snapshot, ask.shared
+    def __init__(self, draft: Draft, ask: Ask) -> None:
+        self._draft, self._wants = draft, ask.shared
+        self._resources = draft.snapshot.resources
         self.names = sorted(ask.shared.names)
         self.reload()
 
     def reload(self) -> None:
-        found = {h.id: h for name in self.names for h in self._snapshot.holders_of(name)}
+        found = {h.id: h for name in self.names for h in self._draft.snapshot.holders_of(name)}
         holders = [found[holder_id] for holder_id in sorted(found)]
         self._stopping = tuple(h.id for h in holders if h.phase is Phase.STOPPING)
-        self._now = Stock(self._snapshot.resources, holders)
-        self.later = Stock(self._snapshot.resources, staying(holders))
+        self._now = Stock(self._resources, holders)
+        self.later = Stock(self._resources, staying(holders))
 
     def grant(self) -> Grant | list[Shortage]:
         found = assign(self._wants, self._now)
@@ -106,7 +107,7 @@ class SharedFit:
         return (found, self._stopping) if isinstance(found, Booking) else found
 
     def fits_beside(self, holders: Iterable[Allocation]) -> bool:
-        return isinstance(assign(self._wants, Stock(self._snapshot.resources, holders)), Booking)
+        return isinstance(assign(self._wants, Stock(self._resources, holders)), Booking)
 
     def placed(self, allocation: Allocation) -> None:
         self._now.add(allocation)

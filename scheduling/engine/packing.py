@@ -61,7 +61,7 @@ class Packing:
     """Cluster-wide figures are taken once, so they stay the same while one group is placed."""
 
     def __init__(self, room: Room, instances: int = 1) -> None:
-        self._room, self._fleet, self._instances = room, room.snapshot.fleet, instances
+        self._room, self._fleet, self._instances = room, room.fleet, instances
         self._first_read: _Nodes | None = None
 
     def matters(self, fits: Mask, rows: slice) -> bool:
@@ -104,7 +104,7 @@ class Packing:
 
     def _emptiness(self, nodes: _Nodes, free: Floats, empty: Floats, emptied: Floats) -> Floats:
         """Keeps work off the emptiest nodes, so that they become, or stay, whole."""
-        outlook, demand = self._outlook, self._room.snapshot.demand
+        outlook, demand = self._outlook, self._room.draft.snapshot.demand
         cards = max(1, self._gpus.count)
         held = cards - self._cards_free
         # Nodes drain only if work ends. What was asked for and is not held shows how much does.
@@ -121,7 +121,7 @@ class Packing:
 
     @cached_property
     def _outlook(self) -> Outlook:
-        return Outlook.of(self._fleet, self._room.snapshot.demand)
+        return Outlook.of(self._fleet, self._room.draft.snapshot.demand)
 
     @property
     def _cluster(self) -> _Nodes:

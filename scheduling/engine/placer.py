@@ -57,18 +57,19 @@ class Placer:
         service: Check | None = None,
     ) -> None:
         self.draft, self.job, self.group, self.ask = draft, job, group, ask
-        self.snapshot = snapshot = draft.snapshot
+        snapshot = draft.snapshot
+        self.fleet, self._resources = snapshot.fleet, snapshot.resources
         self.eligibility = eligibility
         self.service = service or in_service(snapshot.fleet)
         self.reservation = reserved_nodes(snapshot, job)
         self.open = eligibility.qualified & self.service.passed
         if self.reservation:
             self.open &= self.reservation.passed
-        self.room = Room(snapshot, ask)
+        self.room = Room(draft, ask)
         self.spreading = Spreading(self.room, job, group, eligibility)
         self._packing = Packing(self.room, group.count)
         self.fit = NodeFit(self.room, self._packing)
-        self.shared = SharedFit(snapshot, ask) if ask.shared.names else None
+        self.shared = SharedFit(draft, ask) if ask.shared.names else None
         self.blocked = reserved_resources(snapshot, job, ask.shared.names)
         self.refused: dict[int, list[Shortage]] = {}  # By the exact fit, after passing the quick.
         self._searches_given_up = 0
@@ -82,13 +83,13 @@ class Placer:
 
     @cached_property
     def rankings(self) -> list[Ranking]:
-        scheduler = self.snapshot.scheduler
+        scheduler = self.draft.snapshot.scheduler
         if self.ask.problems or not np.count_nonzero(self.open):
             return []
         if self.group.algorithm or not (scheduler.pools or scheduler.classes):
             parts = {self.group.algorithm or scheduler.algorithm: self.open}
         else:
-            under = scores.by_algorithm(self.snapshot.fleet, scheduler)
+            under = scores.by_algorithm(self.fleet, scheduler)
             parts = {algorithm: mask & self.open for algorithm, mask in under.items()}
         apart = self.job.type is JobType.SERVICE
         return [
@@ -126,7 +127,7 @@ class Placer:
 
     def evict(self, victims: Sequence[Allocation]) -> None:
         self.draft.stop(victims, StopCause.PREEMPTED)
-        for row in {self.snapshot.fleet.row[victim.node] for victim in victims}:
+        for row in {self.fleet.row[victim.node] for victim in victims}:
             self.refused.pop(row, None)
             for ranking in self.rankings:
                 ranking.released(row)
@@ -142,7 +143,7 @@ class Placer:
         return terms if self.spreading.bias is None else self.spreading.terms(row) | terms
 
     def _choose(self, vacancy: Vacancy) -> tuple[Ranking, int] | None:
-        rows = self.snapshot.fleet.row
+        rows = self.fleet.row
         if vacancy.node is not None:
             return self._at(rows.get(vacancy.node))
         avoided = rows.get(vacancy.avoid) if vacancy.avoid else None
@@ -169,7 +170,7 @@ class Placer:
 
     def _book(self, vacancy: Vacancy, spot: Spot, shared: Grant | None) -> Placement:
         ranking, row, (booking, after) = spot
-        name = self.snapshot.fleet.names[row]
+        name = self.fleet.names[row]
         if shared:
             extra, more = shared
             amounts, items = booking.amounts | extra.amounts, booking.items + extra.items
@@ -202,8 +203,8 @@ class Placer:
     def _grants(self, row: int, booking: Booking) -> dict[str, TaskGrant]:
         if self._last and self._last[0] is booking and not self.ask.kinds:
             return self._last[1]  # Plain amounts read the same on every node.
-        spec = self.snapshot.fleet.nodes[row].spec
-        envs = task_env(spec, self.snapshot.resources, self.group, booking)
+        spec = self.fleet.nodes[row].spec
+        envs = task_env(spec, self._resources, self.group, booking)
         self._last = booking, {task: TaskGrant(env) for task, env in envs.items()}
         return self._last[1]
 

@@ -128,7 +128,7 @@ def begin(
     ]
     draft = Draft(snapshot)
     if not progress.counted:
-        draft.snapshot.demand = snapshot.demand.after(job)
+        draft.count_demand(job)
     draft.stop([old for olds in live.values() for old in olds], StopCause.REMOVED)
     for group in groups:
         draft.stop(group.changes.removed, StopCause.REMOVED)

@@ -38,7 +38,7 @@ class Evictor:
         self, placer: Placer, nodes: Mask, may_evict: Callable[[Allocation], bool]
     ) -> None:
         self._placer, self._nodes, self._may_evict = placer, nodes, may_evict
-        self._snapshot = placer.snapshot
+        self._draft, self._fleet = placer.draft, placer.fleet
         self._gangs: dict[tuple[JobKey, str], _Victim | None] = {}
 
     def place(self, vacancy: Vacancy) -> Placement | None:
@@ -52,7 +52,7 @@ class Evictor:
             found = self._best_node(vacancy, victims)
             if found is None:
                 return None
-            node = self._snapshot.fleet.names[found[0]]
+            node = self._fleet.names[found[0]]
             vacancy = vacancy._replace(node=node)
             # Those who leave the node may free cluster-wide resources too, which spares others.
             victims = [v for v in victims if any(it.node == node for it in v.members)] + found[1]
@@ -62,7 +62,7 @@ class Evictor:
         return placer.place(vacancy)
 
     def _is_evictable(self, allocation: Allocation) -> bool:
-        owner, row = allocation.owner, self._snapshot.fleet.row.get(allocation.node)
+        owner, row = allocation.owner, self._fleet.row.get(allocation.node)
         return (
             allocation.phase is Phase.WANTED
             and self._may_evict(allocation)
@@ -81,7 +81,7 @@ class Evictor:
             return _Victim((allocation,), {allocation.id}, owner.priority, _size(allocation))
         key = _gang_of(allocation)
         if key not in self._gangs:
-            of_job = self._snapshot.allocations_of(owner.job)
+            of_job = self._draft.snapshot.allocations_of(owner.job)
             members = [
                 it
                 for it in of_job
@@ -105,7 +105,7 @@ class Evictor:
 
     def _reconsider(self, victims: list[_Victim]) -> None:
         """A gang leaves room on other nodes too, which makes them cheaper than they were."""
-        placer, rows = self._placer, self._snapshot.fleet.row
+        placer, rows = self._placer, self._fleet.row
         gangs = [victim for victim in victims if len(victim.members) > 1]
         for row in {rows[member.node] for member in _members(gangs)}:
             if placer.open[row]:
@@ -114,7 +114,7 @@ class Evictor:
     def _best_node(self, vacancy: Vacancy, gone: list[_Victim]) -> tuple[int, list[_Victim]] | None:
         """A best-first search: a node is worked out only while its bound could still win."""
         if vacancy.node is not None:
-            row = self._snapshot.fleet.row.get(vacancy.node)
+            row = self._fleet.row.get(vacancy.node)
             victims = None if row is None else self._on_node(row, vacancy, gone)
             return None if row is None or victims is None else (row, victims)
         queue = self._queue
@@ -133,13 +133,13 @@ class Evictor:
 
     @cached_property
     def _queue(self) -> list[tuple[_Cost, int]]:
-        short = self._placer.room.shortfalls(self._snapshot.fleet.everything)
+        short = self._placer.room.shortfalls(self._fleet.everything)
         rows = np.flatnonzero(self._placer.open & self._nodes).tolist()
         return sorted((bound, row) for row in rows if (bound := self._bound(row, short)))
 
     def _bound(self, row: int, short: dict[str, Ints]) -> _Cost | None:
         """No set of victims on this node costs less. None if evicting them all would not do."""
-        there = self._snapshot.allocations_on(self._snapshot.fleet.names[row])
+        there = self._draft.snapshot.allocations_on(self._fleet.names[row])
         options = list(filter(self._is_evictable, there))
         if not options:
             return None
@@ -158,7 +158,7 @@ class Evictor:
         placer = self._placer
         if not placer.open[row] or placer.spreading.is_capped(row):
             return None
-        there = staying(self._snapshot.allocations_on(self._snapshot.fleet.names[row]))
+        there = staying(self._draft.snapshot.allocations_on(self._fleet.names[row]))
         holders = _without(there, gone)
         candidates = placer.fit.candidates(row, cards=vacancy.cards)
         return _least(

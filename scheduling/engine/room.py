@@ -13,18 +13,20 @@ from cluster.resources.kinds import CPU, WHOLE_CARD
 from scheduling.engine.asks import DEFAULT_NETWORK, Ask
 from scheduling.engine.cards import has_room, is_whole, usable
 from scheduling.engine.columns import Extra, Floats, Ints, Mask
+from scheduling.engine.draft import Draft
 from scheduling.engine.result import DEVICES
-from scheduling.engine.snapshot import MIB, THOUSANDTHS, Snapshot
+from scheduling.engine.snapshot import MIB, THOUSANDTHS
 from scheduling.jobspec.spec import DeviceAsk
 
 
 class Room:
-    def __init__(self, snapshot: Snapshot, ask: Ask) -> None:
+    def __init__(self, draft: Draft, ask: Ask) -> None:
         wants = ask.on_node
-        self.snapshot, self.wants, self.burst = snapshot, wants, ask.burst_mib
+        self.draft, self.fleet = draft, draft.snapshot.fleet
+        self.wants, self.burst = wants, ask.burst_mib
         self._needs: dict[str, Any] = dict(wants.amounts)  # A number, or a column.
         if wants.cpu_phases:
-            self._needs[CPU] = np.maximum(wants.cpu_mhz(snapshot.fleet.core_mhz()), 1)
+            self._needs[CPU] = np.maximum(wants.cpu_mhz(self.fleet.core_mhz()), 1)
         for item in wants.items:
             if item.network == DEFAULT_NETWORK:
                 self._needs[item.resource] = self._needs.get(item.resource, 0) + item.count
@@ -35,11 +37,11 @@ class Room:
         return need if isinstance(need, int) else need[rows]
 
     def free(self, name: str, rows: slice) -> Ints:
-        return self.snapshot.fleet.capacity(name)[rows] - self.snapshot.used[name][rows]
+        return self.fleet.capacity(name)[rows] - self.draft.snapshot.used[name][rows]
 
     def roomy_cards(self, ask: DeviceAsk, rows: slice) -> Mask:
         """Of the cards on these nodes, those that could take their part of `ask`."""
-        fleet, load = self.snapshot.fleet, self.snapshot.card_load
+        fleet, load = self.fleet, self.draft.snapshot.card_load
         cards = fleet.cards_of(rows)
         roomy: Mask = has_room(
             ask, fleet.card_memory()[cards], load[MIB][cards], load[THOUSANDTHS][cards]
@@ -48,7 +50,7 @@ class Room:
 
     def free_of_cards(self, rows: slice) -> Floats:
         """The share that is left of each card on these nodes, by its scarcer measure."""
-        fleet, load = self.snapshot.fleet, self.snapshot.card_load
+        fleet, load = self.fleet, self.draft.snapshot.card_load
         cards = fleet.cards_of(rows)
         held = np.maximum(
             load[THOUSANDTHS][cards] / WHOLE_CARD, load[MIB][cards] * fleet.per_card_mib()[cards]
@@ -82,7 +84,7 @@ class Room:
         return short | {DEVICES: self._cards_short(rows)} if self.wants.cards else short
 
     def _cards_short(self, rows: slice) -> Ints:
-        count = self.snapshot.fleet.count_cards
+        count = self.fleet.count_cards
         short = [
             ask.count - count(self.roomy_cards(ask, rows), rows) for _, ask in self.wants.cards
         ]

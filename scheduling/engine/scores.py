@@ -47,7 +47,7 @@ def binpack(
     room: Room, rows: slice, extra: Extra, free: Mapping[str, Ints], siblings: Ints | int | None
 ) -> dict[str, Any]:
     """`siblings` are the group's instances on these nodes, if they are to be kept apart."""
-    fleet = room.snapshot.fleet
+    fleet = room.fleet
     terms: dict[str, Any] = {"fit": _left_over(room, rows, extra, free)}
     if siblings is not None:
         terms["siblings"] = np.log2(siblings + extra + 1.0)
@@ -65,7 +65,7 @@ def binpack(
 
 def booked(room: Room, rows: slice, extra: Extra) -> Floats:
     """The mean booked share of CPU, memory (at `memory_max`) and, for work on cards, cards."""
-    fleet, used = room.snapshot.fleet, room.snapshot.used
+    fleet, used = room.fleet, room.draft.snapshot.used
     cpu = used[CPU][rows] + extra * room.need(CPU, rows)
     memory = used[MEMORY][rows] + used[BURST][rows] + extra * (room.need(MEMORY, rows) + room.burst)
     share = share_of_node(fleet, cpu, memory, rows)
@@ -83,7 +83,7 @@ def _left_over(room: Room, rows: slice, extra: Extra, free: Mapping[str, Ints]) 
     for name, amounts in free.items():
         if name not in (DISK, PORTS):
             left = amounts - (extra + 1.0) * room.need(name, rows)
-            left *= room.snapshot.fleet.per_unit(name)[rows]
+            left *= room.fleet.per_unit(name)[rows]
             squares.append(np.square(left, out=left))
     if not squares:
         return np.zeros(rows.stop - rows.start) * extra
@@ -93,7 +93,7 @@ def _left_over(room: Room, rows: slice, extra: Extra, free: Mapping[str, Ints]) 
 
 
 def _cards_booked(room: Room, rows: slice, extra: Extra) -> Floats:
-    fleet = room.snapshot.fleet
+    fleet = room.fleet
     owners = fleet.card_node[fleet.cards_of(rows)] - rows.start
     totals = np.bincount(owners, 1 - room.free_of_cards(rows), rows.stop - rows.start)
     cards = np.maximum(np.diff(fleet.card_start[rows.start : rows.stop + 1]), 1)

@@ -62,10 +62,10 @@ class Spreading:
 
     def __init__(self, room: Room, job: JobSpec, group: Group, eligibility: Eligibility) -> None:
         self._room, self._group = room, group
-        self._fleet = fleet = room.snapshot.fleet
+        self._fleet = fleet = room.fleet
         family = [
             member
-            for member in room.snapshot.allocations_of_family(job.family)
+            for member in room.draft.snapshot.allocations_of_family(job.family)
             if member.phase is Phase.WANTED
         ]
         siblings = [member for member in family if member.owner.group == group.name]
