@@ -17,7 +17,7 @@ from scheduling.actions.settling import follow_up
 from scheduling.engine.result import Plan, StopCause
 from scheduling.models import Evaluation, Job, Result, Wait, bulk
 
-BATCH = 200
+BATCH = 500
 BATCH_S = 0.25  # A batch takes no more jobs after this long, so that requests get their turn.
 RETRY = timedelta(minutes=1)
 
