@@ -100,16 +100,7 @@ def kind_of(resource: Resource | None) -> str:
 def resolve(snapshot: Snapshot, group: Group) -> Ask:
     custom = _CustomAsks(snapshot, group)
     phases = _phases(group)
-    peak: dict[str, int] = {}
-    for phase in phases:
-        total = {DISK: min(group.disk_mib, _HUGE), MBITS: group.network.mbits}
-        for task in phase:
-            for name, amount in (_built_in(task) | custom.amounts[task.name]).items():
-                total[name] = total.get(name, 0) + amount
-        for name, amount in total.items():
-            if amount > peak.get(name, 0):
-                peak[name] = amount
-
+    peak = _peak(group, phases, custom.amounts)
     items = [*_ports(group.network, ""), *custom.items]
     cards: list[CardAsk] = []
     memory_max_mib = burst_mib = 0
@@ -153,6 +144,22 @@ def resolve(snapshot: Snapshot, group: Group) -> Ask:
         problems=tuple(custom.problems),
         size=size,
     )
+
+
+def _peak(
+    group: Group, phases: list[list[Task]], custom: Mapping[str, dict[str, int]]
+) -> dict[str, int]:
+    """The most of each quantity that any phase needs. `custom` is by task."""
+    peak: dict[str, int] = {}
+    for phase in phases:
+        total = {DISK: min(group.disk_mib, _HUGE), MBITS: group.network.mbits}
+        for task in phase:
+            for name, amount in (_built_in(task) | custom[task.name]).items():
+                total[name] = total.get(name, 0) + amount
+        for name, amount in total.items():
+            if amount > peak.get(name, 0):
+                peak[name] = amount
+    return peak
 
 
 def _built_in(task: Task) -> dict[str, int]:
