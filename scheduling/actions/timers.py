@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from django.db import connection
 from django.utils import timezone
 
 from cluster.models import Node
@@ -18,7 +17,7 @@ _DUE = "due_at IS NOT NULL AND due_at <= %s"
 
 def sweep() -> None:
     """An idle sweep reads three indexes, and takes no lock."""
-    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    now = bulk.adapted(timezone.now())
     if nodes := bulk.select(Node, ("name",), _DUE, now):
         with changing() as change:
             refresh(change, change.nodes_named(name for (name,) in nodes).values())
@@ -30,6 +29,6 @@ def sweep() -> None:
                 evaluation = change.request(key, priority, since, Evaluation.Trigger.TIMER)
                 change.update(Job, key, due_at=None, evaluation_id=evaluation)
     # A younger one has its message on the way, and a second worker would only split its batches.
-    overdue = connection.ops.adapt_datetimefield_value(timezone.now() - MESSAGE_TAKES)
+    overdue = bulk.adapted(timezone.now() - MESSAGE_TAKES)
     if bulk.select(Evaluation, ("id",), "status = 'pending' AND created_at <= %s LIMIT 1", overdue):
         run_evaluations()

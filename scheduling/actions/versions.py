@@ -143,12 +143,12 @@ def add_version(
     if job and job.purged and not live_of(change.snapshot, job.key):
         job.name = f"{job.name}~{job.id}"  # Out of the way until it is collected.
         job = None
-    was_running = job is not None and not (job.stopped or job.ended_at)
+    resumed = job is not None and not (job.stopped or job.ended_at)
     if job is None:
         job = change.add(_first(change, spec))
     else:
         payload = job.current.payload if job.parent else None
-        _succeed(change, job, spec, scaling=scaling)
+        _succeed(change, job, spec, resumed=resumed, scaling=scaling)
 
     job.current = change.add(
         bulk.new(
@@ -167,7 +167,7 @@ def add_version(
             created_at=change.now,
         )
     )
-    if was_running:
+    if resumed:
         holds.review(change, job)
     job.parent, job.type, job.priority = spec.parent, spec.type, spec.priority
     job.pool, job.status = spec.node_pool, Job.Status.PENDING
@@ -197,9 +197,9 @@ def _first(change: Change, spec: JobSpec) -> Job:
     )
 
 
-def _succeed(change: Change, job: Job, spec: JobSpec, *, scaling: bool) -> None:
+def _succeed(change: Change, job: Job, spec: JobSpec, *, resumed: bool, scaling: bool) -> None:
     """Decide how much of the job's past the next version inherits."""
-    old, resumed = job.current.spec, not (job.stopped or job.ended_at)
+    old = job.current.spec
     job.version += 1
     if not resumed:
         job.stable_version = None  # An automatic revert must not revive what was stopped.

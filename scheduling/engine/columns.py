@@ -93,7 +93,7 @@ class Tally:
         own = self._own
         for name, amount in amounts.items():
             if name not in own:
-                column = self._columns[name] = self._columns.get(name, self._zeros).copy()
+                column = self._columns[name] = self[name].copy()
                 own[name] = column.data  # One number changes faster through this than NumPy.
             own[name][row] += times * amount
 

@@ -100,8 +100,7 @@ class Filler:
         return self._eviction(self._job.priority)
 
     def _pinned(self, vacancy: Vacancy) -> Vacancy:
-        slot = vacancy.node if self._job.type.on_every_node else vacancy.number
-        pin = self._pins.get((slot, vacancy.replaces))
+        pin = self._pins.get((vacancy.place_in(self._job), vacancy.replaces))
         if pin is None or vacancy.node not in (None, pin.node):
             return vacancy
         return vacancy._replace(node=pin.node, cards=pin.cards)

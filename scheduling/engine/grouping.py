@@ -106,7 +106,7 @@ class GroupPlanner:
 
     def _filler_for(self, vacancy: Vacancy) -> Filler:
         """Under a hold, only a canary brings the current version to a slot that had another."""
-        place = vacancy.node if self.job.type.on_every_node else vacancy.number
+        place = vacancy.place_in(self.job)
         if not self._hold or vacancy.canary or place is None:
             return self._filler
         version = self._hold.version_of((self.group.name, place))

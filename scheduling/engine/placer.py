@@ -39,6 +39,10 @@ class Vacancy(NamedTuple):
     replaces: int | None = None
     canary: bool = False
 
+    def place_in(self, job: JobSpec) -> int | str | None:
+        """What tells it from the group's other instances, as in a `Slot`."""
+        return self.node if job.type.on_every_node else self.number
+
 
 class Spot(NamedTuple):
     ranking: Ranking

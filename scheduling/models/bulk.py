@@ -150,7 +150,7 @@ def _writers(model: type[models.Model], columns: tuple[str, ...]) -> dict[int, C
         if isinstance(field, ValueField):
             writers[position] = field.dump
         elif isinstance(field, models.DateTimeField):
-            writers[position] = _adapted
+            writers[position] = adapted
         elif getattr(field, "choices", None):
             writers[position] = str
     return writers
@@ -161,7 +161,8 @@ def _aware(moment: datetime) -> datetime:
 
 
 @lru_cache(maxsize=8)  # Most columns of a change hold its one time.
-def _adapted(moment: datetime) -> object:
+def adapted(moment: datetime) -> object:
+    """A time as a parameter of plain SQL."""
     return connection.ops.adapt_datetimefield_value(moment)
 
 

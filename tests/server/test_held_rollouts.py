@@ -148,21 +148,21 @@ def test_previews_show_an_old_instance_being_stranded_while_its_update_waits(sit
     assert [waiting.count for waiting in reply.waiting] == [1]
 
 
-def test_a_replacement_books_what_its_own_version_asks_for(site):
-    site.join(node("n", count=3))
+def lose_one_while_an_oversized_update_is_paused(site, nodes):
+    site.join(node("n", count=nodes))
     site.run(web("a", count=2))
     site.run(web("b", count=2, cpu=5000))
     actions.pause_rollout(ADMIN, WEB)
     lose(site, instance(site, 1))
+
+
+def test_a_replacement_books_what_its_own_version_asks_for(site):
+    lose_one_while_an_oversized_update_is_paused(site, nodes=3)
     assert instance(site, 1).booking.amounts["cpu"] == 600
 
 
 def test_a_node_is_judged_for_the_version_that_waits(site):
-    site.join(node("n", count=2))
-    site.run(web("a", count=2))
-    site.run(web("b", count=2, cpu=5000))
-    actions.pause_rollout(ADMIN, WEB)
-    lose(site, instance(site, 1))
+    lose_one_while_an_oversized_update_is_paused(site, nodes=2)
     held, full = site.job("web"), instance(site, 0).node
     progress = actions.progress_of(held)
     [verdict] = engine.judge(actions.view().snapshot, held.current.spec, full, progress)
